@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/authzbridge/authzbridge/cache"
-	"github.com/authzbridge/authzbridge/internal/field"
-	"github.com/authzbridge/authzbridge/internal/seal"
+	"github.com/authzbridge/authzbridge/internal/base/field"
+	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
 
 // Options are what an Authorizer keeps for its whole life.

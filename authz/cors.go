@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // CORS lets pages on other origins call a route. The bridge answers their preflights itself.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/authzbridge/authzbridge/exchange"
-	"github.com/authzbridge/authzbridge/internal/claims"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // credential returns a request's bearer token, or failing that its session cookie, which is empty

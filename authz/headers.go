@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // compileHeaders checks the headers that a route reads and sets, and makes their names lower-case.

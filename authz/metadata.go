@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // The document is at its well-known address, and under /_bridge/ too, which every gateway can serve.

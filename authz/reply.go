@@ -5,7 +5,7 @@ import (
 	"maps"
 	"net/http"
 
-	"github.com/authzbridge/authzbridge/internal/page"
+	"github.com/authzbridge/authzbridge/internal/base/page"
 )
 
 // CodeHeader repeats a reply's code for clients that see no body, such as HEAD and gRPC callers.

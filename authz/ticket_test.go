@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/authzbridge/authzbridge/internal/seal"
+	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
 
 func ticketRing(t testing.TB) *seal.Ring {

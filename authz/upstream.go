@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/authzbridge/authzbridge/internal/claims"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // maxClaimBytes keeps copied claims clear of the gateway's limit on headers, past which it answers

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // This file sorts first, and t.Parallel resumes its test last, so the ticket ages while the others run.

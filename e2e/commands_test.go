@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // runBridge runs the binary to its end, and returns all that it printed.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/internal/doctor"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // doctorCommand runs doctor, and fails the test if that prints any JWT or secret.

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/pki"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/pki"
 )
 
 func TestEnvoyReachesListenersThatRequireMutualTLS(t *testing.T) {

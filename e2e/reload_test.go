@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 	"github.com/authzbridge/authzbridge/readiness"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 // logged waits for a log line that holds all of parts.

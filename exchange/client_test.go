@@ -15,7 +15,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/authzbridge/authzbridge/internal/rig/pki"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/pki"
 )
 
 func TestARedirectFromTheTokenEndpointIsNotFollowed(t *testing.T) {

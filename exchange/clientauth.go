@@ -7,7 +7,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // ClientAuth is how the bridge proves itself to the provider.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // maxTimeout is the time that the cache gives one exchange.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/claims"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/claims"
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // Params say what token is wanted.

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 func newHTTPClient(o *Options, errs *field.Errors) *http.Client {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/authzbridge/authzbridge/internal/seal"
+	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
 
 func keygenCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/authzbridge/authzbridge/internal/bench"
+	"github.com/authzbridge/authzbridge/internal/lab/bench"
 )
 
 func main() {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 const config = `

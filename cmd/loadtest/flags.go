@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/authzbridge/authzbridge/internal/loadtest"
+	"github.com/authzbridge/authzbridge/internal/lab/loadtest"
 )
 
 type options struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/authzbridge/authzbridge/internal/loadtest"
+	"github.com/authzbridge/authzbridge/internal/lab/loadtest"
 )
 
 // The exit statuses.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/e2e/harness/browser"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 const corsConfig = `

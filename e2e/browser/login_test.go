@@ -18,7 +18,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/e2e/harness/browser"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // bridgeCookies returns those that the browser holds, hidden from scripts or not.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/e2e/harness/browser"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // Over plain HTTP a browser sends no fetch metadata, so the bridge has less to go on. And a sibling

@@ -17,9 +17,9 @@ import (
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/e2e/harness/browser"
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
-	"github.com/authzbridge/authzbridge/internal/rig/pki"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/pki"
 )
 
 const wikiConfig = `

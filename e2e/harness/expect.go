@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // Deliver makes a call as a service account of the fake provider. The request must reach the

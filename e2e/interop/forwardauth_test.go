@@ -11,7 +11,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/e2e/harness/holding"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // proxy is a program with a configuration in deploy/, under its name.

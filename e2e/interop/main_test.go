@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // arrival is a request that the application read to its end, and so would have acted on.

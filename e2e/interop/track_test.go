@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
-	"github.com/authzbridge/authzbridge/internal/rig/pki"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/pki"
 )
 
 const trackConfig = rig.DefaultConfig + `  - {name: page, hosts: [localhost], pathPrefix: /static, public: true}`

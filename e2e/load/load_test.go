@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/loadtest"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/loadtest"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

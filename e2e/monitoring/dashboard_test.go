@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 type dashboard struct {

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // decoder gathers the problems in one file, and the line of each key.

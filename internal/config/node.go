@@ -7,7 +7,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/authzbridge/authzbridge/internal/field"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // node is a place in the file, which may be empty. Its methods record what is wrong and return a

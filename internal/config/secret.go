@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/authzbridge/authzbridge/exchange"
-	"github.com/authzbridge/authzbridge/internal/seal"
+	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
 
 // secret reads a string, {env: NAME} or {file: PATH}, and checks that it has a value. No message

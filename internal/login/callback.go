@@ -12,7 +12,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
-	"github.com/authzbridge/authzbridge/internal/claims"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // Callback finishes a login. Every failure ends in a page, never in another redirect.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
-	"github.com/authzbridge/authzbridge/internal/page"
+	"github.com/authzbridge/authzbridge/internal/base/page"
 )
 
 // revokeTimeout keeps a slow provider from holding up a logout that has already taken effect.

@@ -10,7 +10,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
-	"github.com/authzbridge/authzbridge/internal/claims"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
-	"github.com/authzbridge/authzbridge/internal/seal"
+	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
 
 // Service implements [authz.Sessions].

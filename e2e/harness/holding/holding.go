@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 // APIHost exchanges bearer tokens, on every path that has no route of its own.

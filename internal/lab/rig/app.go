@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/authzbridge/authzbridge/internal/claims"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // AppHeader is on every response of the application, and on nothing else.

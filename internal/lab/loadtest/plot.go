@@ -1,6 +1,6 @@
 package loadtest
 
-import "github.com/authzbridge/authzbridge/internal/loadtest/chart"
+import "github.com/authzbridge/authzbridge/internal/lab/loadtest/chart"
 
 // LatencyChart draws cold and warm latency at each step, and where requests failed.
 func LatencyChart(steps []Step) chart.Chart {

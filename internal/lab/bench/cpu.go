@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 const (
@@ -115,7 +115,7 @@ func startStock(r *rig.Rig) (*server, error) {
 		return nil, err
 	}
 	program := filepath.Join(r.Dir, "stock")
-	build := exec.Command("go", "build", "-o", program, "./internal/bench/stock")
+	build := exec.Command("go", "build", "-o", program, "./internal/lab/bench/stock")
 	build.Dir = root
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the stock server: %w\n%s", err, output)

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // ErrMissed reports that every figure was measured, and that one or more missed its target.

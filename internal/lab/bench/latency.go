@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 // cold measures what a cold request costs beyond the exchange. With several replicas the client often

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/authzbridge/authzbridge/internal/loadtest/chart"
+	"github.com/authzbridge/authzbridge/internal/lab/loadtest/chart"
 )
 
 //go:embed report.html

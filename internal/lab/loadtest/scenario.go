@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 const maxReplicas = 32

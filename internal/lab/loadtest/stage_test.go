@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 func TestAnEchoThatDiffersInAnyWayIsDamage(t *testing.T) {

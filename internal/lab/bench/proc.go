@@ -3,7 +3,7 @@ package bench
 import (
 	"github.com/prometheus/procfs"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 const megabyte = 1e6

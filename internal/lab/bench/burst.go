@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/loadtest"
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/loadtest"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 func (b *bench) burst(ctx context.Context) error {

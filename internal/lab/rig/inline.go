@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/authzbridge/authzbridge/exchange"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 // inline is the obvious design: exchange inside Check, and remember the result. As the control, it

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
-	"github.com/authzbridge/authzbridge/internal/seal"
+	"github.com/authzbridge/authzbridge/internal/base/seal"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 // DefaultConfig exchanges every request's token at the fake provider.

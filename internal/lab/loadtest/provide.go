@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // provide makes a fresh checkout fit for a rig, and returns the path of the bridge. It fetches Envoy,

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/loadtest"
-	"github.com/authzbridge/authzbridge/internal/loadtest/chart"
-	"github.com/authzbridge/authzbridge/internal/rig"
-	"github.com/authzbridge/authzbridge/internal/rig/idp"
+	"github.com/authzbridge/authzbridge/internal/lab/loadtest"
+	"github.com/authzbridge/authzbridge/internal/lab/loadtest/chart"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 // script is what a scenario's fault works with. The load goes on for as long as the fault runs.

@@ -66,6 +66,8 @@ func ProviderFailure(err error) Reply {
 	case exchange.Misconfigured:
 		reply = Reply{Status: http.StatusBadGateway, Code: "provider_misconfigured",
 			Detail: "The identity provider and the bridge's settings disagree. The bridge's log names the setting."}
+	case exchange.Internal:
+		reply = internalError("")
 	case exchange.Unusable:
 		reply = Reply{Status: http.StatusBadGateway, Code: "provider_reply_unusable",
 			Detail: "The identity provider's reply cannot be used. The bridge's log says why."}

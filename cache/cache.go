@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/authzbridge/authzbridge/internal/base/field"
 	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
 
@@ -21,6 +22,10 @@ const failureBytes = 4 << 20
 
 // ErrNotFound reports that nothing readable is stored under a key.
 var ErrNotFound = errors.New("not found")
+
+// ConfigError is one bad setting: Path is its key in the configuration file, and Message says how to
+// mend it. [errors.As] finds a *ConfigError in the errors of [New] and [Cache.SetKeys].
+type ConfigError = field.Error
 
 // Options configure a Cache.
 type Options struct {
@@ -62,7 +67,7 @@ type Cache struct {
 func New(opts Options) (*Cache, error) {
 	ring, err := seal.NewRing("cache", opts.Keys)
 	if err != nil {
-		return nil, err
+		return nil, field.Under("keys", err)
 	}
 	size := cmp.Or(opts.MaxBytes, DefaultMaxBytes)
 	c := &Cache{
@@ -87,7 +92,7 @@ func New(opts Options) (*Cache, error) {
 }
 
 // SetKeys replaces the keys. What only a removed key could open becomes a miss.
-func (c *Cache) SetKeys(keys [][]byte) error { return c.ring.SetKeys(keys) }
+func (c *Cache) SetKeys(keys [][]byte) error { return field.Under("keys", c.ring.SetKeys(keys)) }
 
 // Bytes returns the size of what is held in memory.
 func (c *Cache) Bytes() uint64 { return c.tokens.bytes() + c.failures.bytes() + c.copies.bytes() }
@@ -99,14 +104,14 @@ func (c *Cache) Close(ctx context.Context) error {
 	c.mu.Unlock()
 	c.warmer.stop()
 
-	landed := make(chan struct{})
+	finished := make(chan struct{})
 	go func() {
 		c.flights.Wait()
-		close(landed)
+		close(finished)
 	}()
 	var err error
 	select {
-	case <-landed:
+	case <-finished:
 	case <-ctx.Done():
 		err = ctx.Err()
 	}

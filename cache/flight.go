@@ -3,11 +3,11 @@ package cache
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"github.com/authzbridge/authzbridge/internal/base/bug"
 )
 
 // flightTimeout bounds a flight, queue and lease included. It is below the 9 s of hold mode, so that
@@ -19,11 +19,11 @@ var errClosed = errors.New("the cache is closed")
 // Flight is one caller's handle on work that runs on whether or not anyone waits for it.
 type Flight[T any] struct {
 	result <-chan singleflight.Result
-	open   func(landing) (T, error)
+	open   func(flightResult) (T, error)
 }
 
-// landing is what a flight hands to all its waiters. It stays sealed, and each opens its own copy.
-type landing struct {
+// flightResult is what a flight hands to all its waiters. It stays sealed, and each opens its own copy.
+type flightResult struct {
 	sealed []byte
 	shared bool
 }
@@ -43,28 +43,19 @@ func (f Flight[T]) Wait(ctx context.Context) (value T, done bool, err error) {
 	if result.Err != nil {
 		return value, true, result.Err
 	}
-	value, err = f.open(result.Val.(landing))
+	value, err = f.open(result.Val.(flightResult))
 	return value, true, err
 }
 
-// fly starts work, or joins the flight that has the same job and key. The work keeps the values of
-// ctx but not its cancellation.
-func (c *Cache) fly(ctx context.Context, job string, key Key, work func(context.Context) (landing, error)) <-chan singleflight.Result {
+// startFlight starts work, or joins the flight that has the same job and key. The work keeps the
+// values of ctx but not its cancellation.
+func (c *Cache) startFlight(ctx context.Context, job string, key Key, work func(context.Context) (flightResult, error)) <-chan singleflight.Result {
 	return c.group.DoChan(job+string(key.name[:]), func() (_ any, err error) {
-		if !c.takeOff() {
+		if !c.countFlight() {
 			return nil, errClosed
 		}
 		defer c.flights.Done()
-		defer func() {
-			// Only the runtime's own messages are known to hold no token.
-			switch v := recover().(type) {
-			case nil:
-			case runtime.Error:
-				err = fmt.Errorf("panic: %w", v)
-			default:
-				err = fmt.Errorf("panic with a value of type %T", v)
-			}
-		}()
+		defer bug.Catch(&err)
 
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flightTimeout)
 		defer cancel()
@@ -72,7 +63,8 @@ func (c *Cache) fly(ctx context.Context, job string, key Key, work func(context.
 	})
 }
 
-func (c *Cache) takeOff() bool {
+// countFlight adds a flight to those that Close waits for. It reports false once Close has begun.
+func (c *Cache) countFlight() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.closed {

@@ -10,7 +10,8 @@ import (
 // formatVersion covers names and sealed values alike, so releases that differ never misread each other.
 const formatVersion = 1
 
-// Scope says what a credential is being used for, such as one audience at one provider.
+// Scope is a namespace for keys. It keeps apart the uses of one credential, such as its exchanges
+// for two audiences. It is not an OAuth scope.
 type Scope [sha256.Size]byte
 
 // NewScope digests parts. Each is length-prefixed, so no two lists give the same scope.

@@ -13,7 +13,7 @@ const refreshInterval = 2 * time.Second
 // refresh is true if the entry is to replace a token that still works.
 type Loader func(ctx context.Context, refresh bool) Entry
 
-// Lookup returns the entry under key if it is in memory. It makes no network call.
+// Lookup returns the entry under key if it is in this replica's memory. It never asks Redis.
 func (c *Cache) Lookup(key Key) (Entry, bool) {
 	if e, ok := c.openLive(key, c.tokens.get(key.name)); ok {
 		return e, true
@@ -21,9 +21,10 @@ func (c *Cache) Lookup(key Key) (Entry, bool) {
 	return c.openLive(key, c.failures.get(key.name))
 }
 
-// Load finds the entry under key in Redis, or else has one replica make it with load.
+// Load looks for the entry under key in memory and then in Redis. If it is in neither, one replica
+// makes it with load.
 func (c *Cache) Load(ctx context.Context, key Key, load Loader) Flight[Entry] {
-	return c.entryFlight(ctx, "load", key, func(ctx context.Context) (landing, error) {
+	return c.entryFlight(ctx, "load", key, func(ctx context.Context) (flightResult, error) {
 		return c.fill(ctx, key, load, false)
 	})
 }
@@ -36,33 +37,33 @@ func (c *Cache) Refresh(ctx context.Context, key Key, load Loader) {
 }
 
 func (c *Cache) refresh(ctx context.Context, key Key, load Loader) Flight[Entry] {
-	return c.entryFlight(ctx, "load", key, func(ctx context.Context) (landing, error) {
+	return c.entryFlight(ctx, "load", key, func(ctx context.Context) (flightResult, error) {
 		return c.fill(ctx, key, load, true)
 	})
 }
 
-// Peek looks for the entry in Redis and loads nothing. It gives ErrNotFound for a miss. It serves a
-// caller that has time for Redis but not for a Load, which may be asleep between two polls.
+// Peek asks Redis for the entry under key, and gives ErrNotFound for a miss. Unlike Load it never
+// waits for the entry to be made.
 func (c *Cache) Peek(ctx context.Context, key Key) Flight[Entry] {
-	return c.entryFlight(ctx, "peek", key, func(ctx context.Context) (landing, error) {
+	return c.entryFlight(ctx, "peek", key, func(ctx context.Context) (flightResult, error) {
 		if c.redis == nil {
-			return landing{}, ErrNotFound
+			return flightResult{}, ErrNotFound
 		}
 		sealed, err := c.redis.get(ctx, tokenSlot(key), 0)
 		if err != nil {
-			return landing{}, err
+			return flightResult{}, err
 		}
 		if _, ok := c.inspect(key, sealed); !ok {
-			return landing{}, ErrNotFound
+			return flightResult{}, ErrNotFound
 		}
-		return landing{sealed, true}, nil
+		return flightResult{sealed, true}, nil
 	})
 }
 
-func (c *Cache) entryFlight(ctx context.Context, job string, key Key, work func(context.Context) (landing, error)) Flight[Entry] {
+func (c *Cache) entryFlight(ctx context.Context, job string, key Key, work func(context.Context) (flightResult, error)) Flight[Entry] {
 	return Flight[Entry]{
-		result: c.fly(ctx, job, key, work),
-		open: func(l landing) (Entry, error) {
+		result: c.startFlight(ctx, job, key, work),
+		open: func(l flightResult) (Entry, error) {
 			e, ok := c.open(key, l.sealed)
 			if !ok {
 				return Entry{}, errors.New("the key that sealed the entry has been removed")
@@ -73,8 +74,8 @@ func (c *Cache) entryFlight(ctx context.Context, job string, key Key, work func(
 	}
 }
 
-// fill is the body of a flight: memory, then Redis or the lease, then the loader.
-func (c *Cache) fill(ctx context.Context, key Key, load Loader, refresh bool) (landing, error) {
+// fill is the body of a flight. It tries memory, then Redis or the lease, then the loader.
+func (c *Cache) fill(ctx context.Context, key Key, load Loader, refresh bool) (flightResult, error) {
 	enough := func(sealed []byte) bool {
 		e, ok := c.inspect(key, sealed)
 		if !ok || e.Kind != Token {
@@ -83,11 +84,11 @@ func (c *Cache) fill(ctx context.Context, key Key, load Loader, refresh bool) (l
 		return time.Until(e.Expires) >= MinLife && (!refresh || !e.Due(time.Now()))
 	}
 
-	// Another flight may have landed since the caller looked.
+	// Another flight may have finished since the caller looked.
 	old := c.tokens.get(key.name)
 	for _, sealed := range [][]byte{old, c.failures.get(key.name)} {
 		if enough(sealed) {
-			return landing{sealed: sealed}, nil
+			return flightResult{sealed: sealed}, nil
 		}
 	}
 
@@ -98,12 +99,12 @@ func (c *Cache) fill(ctx context.Context, key Key, load Loader, refresh bool) (l
 		stored, err := l.await(ctx, enough)
 		switch {
 		case errors.Is(err, errLeaseTimeout):
-			return landing{}, err
+			return flightResult{}, err
 		case err != nil: // carry on alone
 		case !l.held:
 			e, _ := c.inspect(key, stored)
 			c.remember(key, e, stored)
-			return landing{stored, true}, nil
+			return flightResult{stored, true}, nil
 		case old == nil:
 			old = stored
 		}
@@ -128,7 +129,7 @@ func (c *Cache) fill(ctx context.Context, key Key, load Loader, refresh bool) (l
 			_ = c.redis.announce(ctx, key.name.String())
 		}
 	}
-	return landing{sealed: sealed}, nil
+	return flightResult{sealed: sealed}, nil
 }
 
 func (c *Cache) remember(key Key, e Entry, sealed []byte) {

@@ -28,7 +28,7 @@ func (c *Cache) NewRecord(key Key, value []byte, expires time.Time) Record {
 	return Record{Value: value, Expires: expires, sealed: c.seal(key, Entry{Kind: record, Value: value, Expires: expires})}
 }
 
-// Recall returns the record under key if that takes no network call.
+// Recall returns the record under key if it is in this replica's memory. It never asks Redis.
 func (c *Cache) Recall(key Key, idle time.Duration) (Record, bool) {
 	var sealed []byte
 	if c.redis != nil {
@@ -40,16 +40,16 @@ func (c *Cache) Recall(key Key, idle time.Duration) (Record, bool) {
 	return r, err == nil
 }
 
-// Read fetches the record under key, and keeps it for another idle. It gives ErrNotFound only if
-// the store has answered.
+// Read fetches the record under key from Redis, or from memory if there is no Redis, and has it kept
+// for another idle. It gives ErrNotFound only if the store has answered.
 func (c *Cache) Read(ctx context.Context, key Key, idle time.Duration) Flight[Record] {
-	return c.recordFlight(ctx, "read", key, func(ctx context.Context) (landing, error) {
+	return c.recordFlight(ctx, "read", key, func(ctx context.Context) (flightResult, error) {
 		asked := time.Now()
 		sealed, err := c.records.get(ctx, recordSlot(key), idle)
 		if err == nil {
 			c.keepCopy(key, sealed, asked)
 		}
-		return landing{sealed: sealed}, err
+		return flightResult{sealed: sealed}, err
 	})
 }
 
@@ -82,28 +82,28 @@ func (c *Cache) Take(ctx context.Context, key Key) (Record, error) {
 // Update calls change with the stored record while holding its lease, so that one replica at a time
 // changes it, by Swap. The flight gives what change returns. Without the lease, change is not called.
 func (c *Cache) Update(ctx context.Context, key Key, change func(context.Context, Record) (Record, error)) Flight[Record] {
-	return c.recordFlight(ctx, "update", key, func(ctx context.Context) (landing, error) {
+	return c.recordFlight(ctx, "update", key, func(ctx context.Context) (flightResult, error) {
 		l := newLease(c.records, recordSlot(key))
 		defer l.release(ctx, nil, 0)
 		sealed, err := l.await(ctx, func([]byte) bool { return false })
 		if err != nil {
-			return landing{}, err
+			return flightResult{}, err
 		}
 		c.keepCopy(key, sealed, time.Now())
 		current, err := c.openRecord(key, sealed)
 		if err != nil {
-			return landing{}, err
+			return flightResult{}, err
 		}
 		// Work that must never be repeated sets its own deadlines; time spent waiting is not its loss.
 		next, err := change(context.WithoutCancel(ctx), current)
-		return landing{sealed: next.sealed}, err
+		return flightResult{sealed: next.sealed}, err
 	})
 }
 
-func (c *Cache) recordFlight(ctx context.Context, job string, key Key, work func(context.Context) (landing, error)) Flight[Record] {
+func (c *Cache) recordFlight(ctx context.Context, job string, key Key, work func(context.Context) (flightResult, error)) Flight[Record] {
 	return Flight[Record]{
-		result: c.fly(ctx, job, key, work),
-		open:   func(l landing) (Record, error) { return c.openRecord(key, l.sealed) },
+		result: c.startFlight(ctx, job, key, work),
+		open:   func(l flightResult) (Record, error) { return c.openRecord(key, l.sealed) },
 	}
 }
 

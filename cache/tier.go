@@ -17,8 +17,8 @@ const (
 // tier is a region of memory that is bounded by bytes.
 type tier struct {
 	items *otter.Cache[name, item]
-	// recent shares the last moments' items. A full cache may turn a new one away in favour of those
-	// in use, while its client is on the way back for it.
+	// recent also holds each item for its first seconds. When items is full it may refuse a new one,
+	// which a redirected client is about to come back for.
 	recent *otter.Cache[name, item]
 }
 

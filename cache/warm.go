@@ -27,8 +27,10 @@ type warmToken struct {
 	timer *time.Timer
 }
 
-// KeepWarm has the token e, stored under key, refreshed whenever it is due, until idle has passed
-// with no further call. That also ends if the token is rejected, purged or cannot be extended. size
+// KeepWarm is what a route's keepWarm setting does: it has the token e, stored under key, refreshed
+// whenever it is due, until idle has passed with no further call.
+//
+// That also ends if the token is rejected, purged or cannot be extended. size
 // is how many bytes load keeps alive. KeepWarm reports false if there is no room.
 func (c *Cache) KeepWarm(key Key, e Entry, idle time.Duration, size int, load Loader) bool {
 	w := &c.warmer

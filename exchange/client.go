@@ -27,8 +27,8 @@ type Client struct {
 	metadata atomic.Pointer[Metadata]
 	keys     keySets
 	fetches  singleflight.Group
-	// suspect wakes KeepWarm when a connection has failed.
-	suspect chan struct{}
+	// connectionFailed wakes KeepWarm before its next round is due.
+	connectionFailed chan struct{}
 }
 
 // New checks opts and returns a client called name. It makes no network call.
@@ -47,14 +47,14 @@ func New(name string, opts Options) (*Client, error) {
 	}
 
 	c := &Client{
-		name:    name,
-		opts:    opts,
-		preset:  p,
-		rules:   errorRules{errors: map[string]Class{}, statuses: p.statuses, hints: p.hints},
-		http:    httpClient,
-		limiter: &limiter{free: opts.Concurrency, capacity: opts.Queue},
-		actor:   actorCache{turn: make(chan struct{}, 1)},
-		suspect: make(chan struct{}, 1),
+		name:             name,
+		opts:             opts,
+		preset:           p,
+		rules:            errorRules{errors: map[string]Class{}, statuses: p.statuses, hints: p.hints},
+		http:             httpClient,
+		limiter:          &limiter{free: opts.Concurrency, capacity: opts.Queue},
+		actor:            actorCache{turn: make(chan struct{}, 1)},
+		connectionFailed: make(chan struct{}, 1),
 	}
 	maps.Copy(c.rules.errors, p.errors)
 	maps.Copy(c.rules.errors, opts.Errors)
@@ -76,8 +76,9 @@ func (c *Client) Issuer() string { return c.opts.Issuer }
 // Saturated reports whether one more request would overflow the queue.
 func (c *Client) Saturated() bool { return c.limiter.full() }
 
-// Grant posts any other grant, such as a code or a refresh token, as the provider's client. It goes
-// ahead of queued exchanges, and is sent at most once, and only to a provider that has just answered.
+// Grant sends an OAuth grant other than an exchange, such as a code or a refresh token, as the
+// provider's client. It goes ahead of queued exchanges. It is sent at most once, and only to a
+// provider that has just answered.
 func (c *Client) Grant(ctx context.Context, form url.Values) (Token, error) {
 	return c.requestToken(ctx, tokenRequest{form: maps.Clone(form), clientID: c.opts.ClientID, auth: c.opts.ClientAuth, urgent: true})
 }

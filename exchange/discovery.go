@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/authzbridge/authzbridge/internal/base/bug"
 )
 
 // fetchTimeout bounds the fetch of a discovery document or a key set.
@@ -40,14 +42,18 @@ func (c *Client) Metadata(ctx context.Context) (Metadata, error) {
 
 // shared runs fetch once for all who ask at the same time. It runs on if ctx ends first.
 func (c *Client) shared(ctx context.Context, key string, fetch func(context.Context) error) (done bool, err error) {
-	flight := c.fetches.DoChan(key, func() (any, error) {
+	flight := c.fetches.DoChan(key, func() (_ any, err error) {
+		defer bug.Catch(&err) // singleflight would raise it again where nobody can recover
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
 		defer cancel()
 		return nil, fetch(ctx)
 	})
 	select {
 	case result := <-flight:
-		return true, result.Err
+		if result.Err != nil {
+			return true, AsError(result.Err)
+		}
+		return true, nil
 	case <-ctx.Done():
 		return false, nil
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"github.com/authzbridge/authzbridge/internal/base/bug"
 )
 
 // Class says whose fault a failure is.
@@ -22,9 +24,11 @@ const (
 	Misconfigured Class = "misconfigured"
 	// Unusable means that the provider's reply cannot be used.
 	Unusable Class = "unusable"
+	// Internal means a bug in the bridge.
+	Internal Class = "internal"
 )
 
-// Error is any failure of a Client. It is safe to log.
+// Error is any failure of a call to the provider. It is safe to log.
 type Error struct {
 	Class Class
 	// Status and Code are the reply's HTTP status and OAuth error code, if it got that far.
@@ -48,10 +52,14 @@ func (e *Error) Error() string {
 	return e.Reason
 }
 
-// AsError returns the *Error in err. Any other error counts as the provider being unavailable.
+// AsError returns the *Error in err. A recovered panic is Internal, and any other error counts as
+// the provider being unavailable.
 func AsError(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
+	}
+	if errors.Is(err, bug.Err) {
+		return &Error{Class: Internal, Reason: err.Error()}
 	}
 	return &Error{Class: Unavailable, Reason: err.Error()}
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/MicahParks/jwkset"
 	"github.com/MicahParks/keyfunc/v3"
+
+	"github.com/authzbridge/authzbridge/internal/base/bug"
 )
 
 const (
@@ -72,15 +74,16 @@ func (c *Client) refetch(ctx context.Context, set *keySet) bool {
 	return recent() || c.fetchUnless(ctx, set, recent)
 }
 
-// fetchUnless updates set, once for all who ask together, unless that has become needless.
-func (c *Client) fetchUnless(ctx context.Context, set *keySet, needless func() bool) bool {
+// fetchUnless updates set, once for all who ask together, unless skip says that another
+// fetch has done so meanwhile.
+func (c *Client) fetchUnless(ctx context.Context, set *keySet, skip func() bool) bool {
 	done, _ := c.shared(ctx, "keys "+set.url, func(ctx context.Context) error {
-		if needless() {
+		if skip() {
 			return nil
 		}
 		keys, err := c.fetchKeys(ctx, set.url)
 		if err != nil {
-			keys = set.state.Load().keys
+			keys, err = set.state.Load().keys, AsError(err)
 		}
 		set.state.Store(&keyState{keys, time.Now(), err})
 		return nil
@@ -88,7 +91,8 @@ func (c *Client) fetchUnless(ctx context.Context, set *keySet, needless func() b
 	return done
 }
 
-func (c *Client) fetchKeys(ctx context.Context, url string) (keyfunc.Keyfunc, error) {
+func (c *Client) fetchKeys(ctx context.Context, url string) (_ keyfunc.Keyfunc, err error) {
+	defer bug.Catch(&err) // it must be stored with the set, or the token would get the blame
 	if url == "" {
 		meta, err := c.Metadata(ctx)
 		if err != nil {

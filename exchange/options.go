@@ -17,6 +17,11 @@ import (
 // maxTimeout is the time that the cache gives one exchange.
 const maxTimeout = 8 * time.Second
 
+// ConfigError is one bad setting: Path is its key in the configuration file, and Message says how to
+// mend it. [errors.As] finds a *ConfigError in the errors of [New], [Client.Target] and
+// [Client.Verifier]. Such an error lists every bad setting, through Unwrap() []error.
+type ConfigError = field.Error
+
 // Options describe one provider. Errors name them by their configuration keys.
 type Options struct {
 	// Preset names the provider's rules. The default is "generic".

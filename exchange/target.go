@@ -24,7 +24,7 @@ type Params struct {
 	Extra url.Values
 }
 
-// Target is an exchange that lacks only its subject.
+// Target is a provider and the parameters of an exchange. [Target.Exchange] adds the subject token.
 type Target struct {
 	client   *Client
 	clientID string
@@ -136,7 +136,8 @@ func (t *Target) Identity() []string {
 	return identity
 }
 
-// Screen returns a rejection if subject cannot be one of the provider's tokens.
+// Screen returns a rejection if the form of subject shows that it is not one of the provider's
+// tokens. It makes no network call.
 func (t *Target) Screen(subject string) error {
 	if !t.client.preset.subjectIsJWS {
 		return nil

@@ -69,7 +69,7 @@ func (c *Client) post(ctx context.Context, endpoint string, r tokenRequest) (sta
 	}
 	defer c.limiter.release()
 
-	// What cannot be repeated is lost to a dead connection or an outage, unless a probe meets it first.
+	// A code or a refresh token cannot be sent again, so a probe first checks that the provider answers.
 	if !r.repeatable {
 		if err := c.probe(ctx, endpoint); err != nil {
 			return 0, nil, err
@@ -92,7 +92,7 @@ func (c *Client) post(ctx context.Context, endpoint string, r tokenRequest) (sta
 		}
 		if !first || !r.repeatable || !reply.staleConnection || ctx.Err() != nil {
 			select {
-			case c.suspect <- struct{}{}:
+			case c.connectionFailed <- struct{}{}:
 			default:
 			}
 			return 0, nil, err

@@ -53,8 +53,10 @@ func (c *Client) probe(ctx context.Context, endpoint string) error {
 	return nil
 }
 
-// KeepWarm calls Warm until ctx ends, and reports each result. Then it closes the idle connections;
-// the client stays usable.
+// KeepWarm keeps connections to the provider open and its key sets fresh: it calls Warm until ctx
+// ends, and reports each result. Then it closes the idle connections; the client stays usable.
+//
+// It has nothing to do with a route's keepWarm setting, which refreshes tokens.
 func (c *Client) KeepWarm(ctx context.Context, report func(error)) {
 	defer c.http.CloseIdleConnections()
 	for {
@@ -75,7 +77,7 @@ func (c *Client) KeepWarm(ctx context.Context, report func(error)) {
 		c.refreshKeys(ctx)
 		select {
 		case <-time.After(warmInterval):
-		case <-c.suspect:
+		case <-c.connectionFailed:
 		case <-ctx.Done():
 			return
 		}

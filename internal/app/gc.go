@@ -33,8 +33,9 @@ func tuneGC(ctx context.Context, cacheSize uint64) {
 	}
 }
 
-// gcPercent lends garbage the room that the cache has not filled, since a collection costs in step with
-// the number of tokens. It moves in steps of ten, as each change stops the world.
+// gcPercent lets the heap grow by gcHeadroom, plus whatever part of cacheSize is still unused, before the
+// next collection. Fewer collections matter because each visits every cached token. The result moves in
+// steps of ten, as each change stops the world.
 func gcPercent(live, cacheSize uint64) int {
 	room := gcHeadroom + cacheSize - min(live, cacheSize)
 	return int(min(max(room*10/max(live, 1), 5), 40)) * 10

@@ -41,9 +41,9 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 		return cache.Record{}, err
 	case current.Spent:
 		return r.afterLostOwner(ctx, record, current)
-	case r.needless(current) && record.OldKey:
+	case r.canSkip(current) && record.OldKey:
 		return r.store(ctx, record, current.record(r.cache, r.key, record.Expires))
-	case r.needless(current):
+	case r.canSkip(current):
 		return record, nil
 	case current.RefreshToken == "":
 		return r.end(ctx, record, "the access token is no longer good, and there is no refresh token")
@@ -55,7 +55,7 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 	if err := r.cache.Swap(ctx, r.key, record, spent, r.login.IdleTimeout); errors.Is(err, cache.ErrConflict) {
 		return r.reread(ctx)
 	} else if err != nil {
-		// The mark may have landed all the same, but the token was not sent: take it back.
+		// The mark may have been stored all the same, but the token was not sent: take it back.
 		_, _ = r.store(ctx, spent, record)
 		return cache.Record{}, err
 	}
@@ -88,12 +88,12 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 	return stored, err
 }
 
-// needless reports whether the access token will do, or another replica has just tried to replace it.
-func (r *refresher) needless(s session) bool {
+// canSkip reports whether the access token will do, or another replica has just tried to replace it.
+func (r *refresher) canSkip(s session) bool {
 	if s.Failure != nil {
 		return !s.due()
 	}
-	return !s.due() && s.usable(cache.MinLife) && !s.spoiled(r.rejected)
+	return !s.due() && s.usable(cache.MinLife) && !s.refusedByExchange(r.rejected)
 }
 
 // store replaces old with next, and sits out an outage to do so. If something else has replaced old,
@@ -126,7 +126,7 @@ func (r *refresher) afterLostOwner(ctx context.Context, spent cache.Record, s se
 
 // abandon gives up a refresh token that may be spent. An access token that still works serves out its life.
 func (r *refresher) abandon(ctx context.Context, spent cache.Record, s session, reason string) (cache.Record, error) {
-	if !s.usable(cache.MinLife) || s.spoiled(r.rejected) {
+	if !s.usable(cache.MinLife) || s.refusedByExchange(r.rejected) {
 		return r.end(ctx, spent, reason)
 	}
 	r.log.InfoContext(ctx, "session will end with its access token", "request_id", r.requestID, "cause", reason)

@@ -9,6 +9,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/bug"
 	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
 
@@ -69,7 +70,7 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 	}
 
 	r := &refresher{Service: s, login: l, key: key, requestID: v.ID(), rejected: rejected}
-	if current.usable(p.MinLife) && !current.spoiled(rejected) {
+	if current.usable(p.MinLife) && !current.refusedByExchange(rejected) {
 		if current.due() || record.OldKey {
 			s.cache.Update(p.Context(), key, r.refresh)
 		}
@@ -82,13 +83,16 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 	if record, done, err = flight.Wait(ctx); !done || err != nil {
 		return session{}, done, err
 	}
-	if current, err = decodeSession(record); err == nil && (!current.usable(p.MinLife) || current.spoiled(rejected) && current.Failure != nil) {
+	if current, err = decodeSession(record); err == nil && (!current.usable(p.MinLife) || current.refusedByExchange(rejected) && current.Failure != nil) {
 		err = current.whyUnusable()
 	}
 	return current, true, err
 }
 
 func storeUnavailable(err error) authz.Reply {
+	if errors.Is(err, bug.Err) {
+		return authz.ProviderFailure(err) // which blames the bridge
+	}
 	return authz.Reply{
 		Status: http.StatusServiceUnavailable, Code: "session_store_unavailable", Cause: err.Error(),
 		Detail: "Sessions cannot be reached just now. Try again in a moment.",

@@ -58,9 +58,9 @@ func (s session) withTokens(token exchange.Token) session {
 
 func (s session) usable(minLife time.Duration) bool { return time.Until(s.UseUntil) > minLife }
 
-// spoiled reports whether the access token is the one that an exchange has rejected, and is worth
+// refusedByExchange reports whether the access token is the one that an exchange has rejected, and is worth
 // replacing. A new one is not: then the person is simply not allowed.
-func (s session) spoiled(rejected string) bool {
+func (s session) refusedByExchange(rejected string) bool {
 	return s.AccessToken == rejected && time.Since(s.Issued) > newTokenAge
 }
 

@@ -13,6 +13,13 @@ type Error struct {
 	Message string
 }
 
+func (e *Error) Error() string {
+	if e.Path == "" {
+		return e.Message
+	}
+	return e.Path + ": " + e.Message
+}
+
 // Errors lists every bad setting found.
 type Errors []Error
 
@@ -47,9 +54,25 @@ func (e Errors) Err() error {
 func (e Errors) Error() string {
 	lines := make([]string, len(e))
 	for i, problem := range e {
-		lines[i] = problem.Path + ": " + problem.Message
+		lines[i] = problem.Error()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Unwrap returns each problem as an *Error, for errors.As.
+func (e Errors) Unwrap() []error {
+	errs := make([]error, len(e))
+	for i := range e {
+		errs[i] = &e[i]
+	}
+	return errs
+}
+
+// Under returns err, which may be nil, as a problem with the setting at path.
+func Under(path string, err error) error {
+	var errs Errors
+	errs.Nest(path, err)
+	return errs.Err()
 }
 
 // Join returns the path of key inside parent. Either may be empty.

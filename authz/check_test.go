@@ -29,17 +29,20 @@ type gateway struct {
 
 func withGateway(t *testing.T, check CheckConfig, test func(t *testing.T, g gateway)) {
 	synctest.Test(t, func(t *testing.T) {
-		a := newAuthorizer(t, Config{Check: check}, protected(t, "https://id.test"))
-		listener, server := bufconn.Listen(1<<20), grpc.NewServer()
-		a.RegisterGRPC(server)
-		go server.Serve(listener) //nolint:errcheck // it ends with Stop
-		defer server.Stop()
-		conn, err := grpc.NewClient("passthrough:///memory", grpc.WithTransportCredentials(insecure.NewCredentials()),
-			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
-		must(t, err)
-		defer conn.Close()
-		test(t, gateway{t, a, authv3.NewAuthorizationClient(conn)})
+		test(t, newGateway(t, newAuthorizer(t, Config{Check: check}, protected(t, "https://id.test"))))
 	})
+}
+
+func newGateway(t *testing.T, a *Authorizer) gateway {
+	listener, server := bufconn.Listen(1<<20), grpc.NewServer()
+	a.RegisterGRPC(server)
+	go server.Serve(listener) //nolint:errcheck // it ends with Stop
+	t.Cleanup(server.Stop)
+	conn, err := grpc.NewClient("passthrough:///memory", grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	return gateway{t, a, authv3.NewAuthorizationClient(conn)}
 }
 
 // exchangeTakes starts the flight for the token "caller", which a Check then joins.

@@ -11,7 +11,7 @@ import (
 
 // credential returns a request's bearer token, or failing that its session cookie, which is empty
 // for someone who has yet to log in.
-func (a *Authorizer) credential(s *snapshot, rt *route, r *Request) (value string, isSession bool, problem *Reply) {
+func (s *snapshot) credential(rt *route, r *Request) (value string, isSession bool, problem *Reply) {
 	if rt.Exchange != nil {
 		if value, problem = bearerToken(rt.CredentialHeader, r.Header[rt.CredentialHeader]); value != "" || problem != nil {
 			return value, false, problem
@@ -20,7 +20,7 @@ func (a *Authorizer) credential(s *snapshot, rt *route, r *Request) (value strin
 	if rt.Login == nil {
 		return "", false, new(tokenMissing())
 	}
-	return a.sessions.Credential(s.visit(r), rt.Login), true, nil
+	return s.sessions.Credential(s.visit(r), rt.Login), true, nil
 }
 
 // bearerToken reads one header. The scheme is required in Authorization, and optional elsewhere.
@@ -49,7 +49,7 @@ func bearerToken(name, value string) (string, *Reply) {
 
 func verify(v *exchange.Verifier, token string, p *Patience) Grant {
 	// A known key needs no wait, and so takes no place among the waiting.
-	now, cancel := context.WithCancel(p.ctx)
+	now, cancel := context.WithCancel(p.Context())
 	cancel()
 	done, err := v.Verify(now, token)
 	if !done {

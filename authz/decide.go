@@ -2,93 +2,91 @@ package authz
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"runtime/debug"
 	"time"
+
+	"github.com/authzbridge/authzbridge/authz/internal/match"
 )
 
-// Decide returns the decision on r. If that needs a provider it waits up to wait, and then returns
-// Pending while the work runs on.
+// Decide returns the decision on r, and leaves rendering and recording it to the caller; an adapter
+// wants [Authorizer.Answer]. If the decision needs a provider it waits up to wait, and then returns
+// Pending, with a 503 as its reply, while the work runs on.
 func (a *Authorizer) Decide(ctx context.Context, r *Request, wait time.Duration) Decision {
-	return a.decide(a.live.Load(), r, patienceFor(ctx, wait))
+	return a.decideOrDeny(ctx, r, Hold(wait))
 }
 
-func (a *Authorizer) decide(s *snapshot, r *Request, p *Patience) (d Decision) {
-	defer denyOnPanic(&d)
-
-	site, problem := s.Routes.site(r.Host)
-	if problem != nil {
-		return Decision{Reply: *problem}
+// decide is the one decision: find the route, get the application's token, and set the headers.
+func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
+	site, err := s.Routes.sites.Find(r.Host)
+	if err != nil {
+		return d.denied(denialFor(err))
 	}
-	if problem := checkTarget(r.Target); problem != nil {
-		return Decision{Reply: *problem, CORS: site.cors(nil, r)}
+	if err := match.CheckTarget(r.Target); err != nil {
+		return Decision{Reply: denialFor(err), CORS: site.corsHeaders(nil, r)}
 	}
 	if reply, ok := s.metadata(site, r, wellKnownMetadataPath); ok {
 		return Decision{Reply: reply}
 	}
 
-	rt, problem := site.match(r.routedMethod(), r.path())
-	d.CORS = site.cors(rt, r)
-	if problem != nil {
-		d.Reply = *problem
-		return d
+	rt, err := site.paths.Find(r.routedMethod(), r.path())
+	d.CORS = site.corsHeaders(rt, r)
+	if err != nil {
+		return d.denied(denialFor(err))
 	}
 	d.Route = rt.Name
 	if r.isPreflight() {
-		if rt.CORS != nil {
-			d.Reply, d.preflight = rt.CORS.preflight(r)
-			return d
+		if rt.cors != nil {
+			return d.answerPreflight(rt, r)
 		}
 		// With no policy of ours this is an ordinary OPTIONS, and the method that it asks about must
 		// not choose its route.
-		if rt, problem = site.match(r.Method, r.path()); problem != nil {
-			return Decision{Reply: *problem}
+		if rt, err = site.paths.Find(r.Method, r.path()); err != nil {
+			return Decision{Reply: denialFor(err)}
 		}
 		d.Route = rt.Name
 	}
 
-	grant := Grant{Outcome: Allow}
+	g := Grant{Outcome: Allow}
 	if !rt.Public {
-		grant, d.credential = a.grant(s, rt, r, p)
+		g, d.credential = s.authorize(rt, r, p)
 	}
-	switch d.Outcome = grant.Outcome; d.Outcome {
-	case Allow:
-		a.rewrite(&d, site, rt, r, grant)
-	case Deny:
-		d.Reply = grant.Reply
-		if d.Reply.Status == http.StatusUnauthorized {
-			d.Reply = s.challenge(d.Reply, rt, r)
-		}
+	switch d.Outcome = g.Outcome; {
+	case g.Outcome == Allow:
+		return s.setHeaders(d, site, rt, r, g)
+	case g.Reply.Status == http.StatusUnauthorized:
+		d.Reply = s.challenge(g.Reply, rt, r)
+	default:
+		d.Reply = g.Reply
 	}
 	return d
 }
 
-// grant takes the request's credential through each step that its route asks for.
-func (a *Authorizer) grant(s *snapshot, rt *route, r *Request, p *Patience) (g Grant, credential string) {
-	credential, isSession, problem := a.credential(s, rt, r)
+// authorize takes the request's credential through each step that its route asks for.
+func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, credential string) {
+	credential, isSession, problem := s.credential(rt, r)
+	var subject Grant
 	switch {
 	case problem != nil:
 		return deny(*problem), ""
 	case isSession:
-		g = a.sessions.Resolve(s.visit(r), rt.Login, credential, "", p)
+		subject = s.sessions.Resolve(s.visit(r), rt.Login, credential, "", p)
 	case rt.Verifier != nil:
-		g = verify(rt.Verifier, credential, p)
+		subject = verify(rt.Verifier, credential, p)
 	default:
-		g = Grant{Outcome: Allow, Token: credential}
+		subject = Grant{Outcome: Allow, Token: credential}
 	}
 
-	subject := g.Token
-	g = a.onward(rt, r, g, p)
-	if isSession && subject != "" && g.Reply.Status == http.StatusUnauthorized {
+	g := s.applicationToken(rt, r, subject, p)
+	if isSession && subject.Token != "" && g.Reply.Status == http.StatusUnauthorized {
 		// The provider may have ended the session. A refresh finds out, and so leads to a new login.
-		g = a.onward(rt, r, a.sessions.Resolve(s.visit(r), rt.Login, credential, subject, p), p)
+		subject = s.sessions.Resolve(s.visit(r), rt.Login, credential, subject.Token, p)
+		g = s.applicationToken(rt, r, subject, p)
 	}
 	return g, credential
 }
 
-// onward turns the grant of a subject token into that of the token which the application gets.
-func (a *Authorizer) onward(rt *route, r *Request, subject Grant, p *Patience) Grant {
+// applicationToken checks the subject's claims, and exchanges its token if the route says so.
+func (s *snapshot) applicationToken(rt *route, r *Request, subject Grant, p *Patience) Grant {
 	if subject.Outcome != Allow {
 		return subject
 	}
@@ -99,15 +97,7 @@ func (a *Authorizer) onward(rt *route, r *Request, subject Grant, p *Patience) G
 	if rt.Exchange == nil {
 		return subject
 	}
-	g := a.exchange(rt, r, subject.Token, p)
+	g := s.exchange(rt, r, subject.Token, p)
 	g.Identity = subject.Identity
 	return g
-}
-
-// denyOnPanic keeps a bug from becoming a protocol error, which a gateway shows as an empty 403.
-// The value itself is left out, as it could hold a token.
-func denyOnPanic(d *Decision) {
-	if v := recover(); v != nil {
-		*d = Decision{Reply: internalError(fmt.Sprintf("panic (%T)\n%s", v, debug.Stack()))}
-	}
 }

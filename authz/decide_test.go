@@ -130,14 +130,3 @@ func TestAPageShowsUsersTextAsText(t *testing.T) {
 		t.Errorf("got %s", body)
 	}
 }
-
-func TestABugIsADenialThatQuotesNothing(t *testing.T) {
-	d := func() (d Decision) {
-		defer denyOnPanic(&d)
-		d.Outcome = Allow
-		panic("a token")
-	}()
-	if d.Outcome != Deny || d.Reply.Code != "internal_error" || strings.Contains(d.Reply.Cause, "a token") {
-		t.Errorf("got %+v", d)
-	}
-}

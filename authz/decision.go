@@ -2,6 +2,7 @@ package authz
 
 import (
 	"net/http"
+	"slices"
 )
 
 // Outcome is the verdict on a request. The zero Outcome denies.
@@ -20,7 +21,7 @@ const (
 // Header is one header field. Its name is lower-case.
 type Header struct{ Name, Value string }
 
-// Decision is the answer to a Request.
+// Decision is the verdict on a Request, before it is rendered as an [Answer].
 type Decision struct {
 	Outcome Outcome
 	// Route is the name of the route that matched, if one did.
@@ -38,10 +39,31 @@ type Decision struct {
 
 	// credential is what a pending request was sent with, so that a ticket can be bound to it.
 	credential string
-	preflight  bool
+	// preflight says that Reply is the yes to a CORS preflight.
+	preflight bool
 }
 
-// Grant is a token to go on with, or the reason why there is none.
+// denied returns a denial with d's route and CORS headers.
+func (d Decision) denied(reply Reply) Decision {
+	return Decision{Route: d.Route, Reply: reply, CORS: d.CORS}
+}
+
+// answerPreflight returns the answer to r under its route's CORS policy.
+func (d Decision) answerPreflight(rt *route, r *Request) Decision {
+	header, err := rt.cors.Preflight(r.Header)
+	if err != nil {
+		return d.denied(denialFor(err))
+	}
+	d.Reply, d.preflight = Reply{Status: http.StatusNoContent, Code: "preflight", Header: header}, true
+	return d
+}
+
+func (d *Decision) sets(name string) bool {
+	return slices.ContainsFunc(d.Set, func(h Header) bool { return h.Name == name })
+}
+
+// Grant is the result of one step of a decision, such as resolving a session: a token for the next
+// step, or the reason why there is none. It is not an OAuth grant.
 type Grant struct {
 	Outcome Outcome
 	// Token comes with Allow.

@@ -2,8 +2,12 @@ package authz
 
 import (
 	"encoding/base64"
+	"errors"
 	"net/http"
 
+	"github.com/authzbridge/authzbridge/authz/internal/cors"
+	"github.com/authzbridge/authzbridge/authz/internal/match"
+	"github.com/authzbridge/authzbridge/authz/internal/ticket"
 	"github.com/authzbridge/authzbridge/exchange"
 )
 
@@ -29,8 +33,49 @@ func notFound() Reply {
 	return Reply{Status: http.StatusNotFound, Code: "not_found", Detail: "The bridge has no such endpoint on this listener."}
 }
 
-func unknownRoute() Reply {
-	return forbidden("route_unknown", "No route is configured for this host, path and method.")
+// denialFor returns the reply for an error of the packages match, cors and ticket.
+func denialFor(err error) Reply {
+	switch {
+	case errors.Is(err, match.ErrNoRoute):
+		return forbidden("route_unknown", "No route is configured for this host, path and method.")
+	case errors.Is(err, match.ErrBridgePath):
+		return forbidden("bridge_route_missing", "The gateway must route /_bridge/ to the bridge's public port, without the authorization filter.")
+	case errors.Is(err, match.ErrBadHost):
+		return malformed("The host is not a valid name or address.")
+	case errors.Is(err, match.ErrBadTarget):
+		return malformed("The target must be a path and query, with no space, control character or fragment.")
+	case errors.Is(err, match.ErrBadEscape):
+		return malformed("The path has a bad percent-escape.")
+	case errors.Is(err, match.ErrTargetTooLong):
+		return Reply{Status: http.StatusRequestURITooLong, Code: "target_too_long", Detail: "The path and query are over 16 KiB."}
+	case errors.Is(err, match.ErrDotSegment):
+		return badRequest("path_ambiguous", "The path has a dot segment, which applications resolve in different ways.")
+	case errors.Is(err, match.ErrAmbiguous):
+		return badRequest("path_ambiguous", "The path belongs to another route once it is decoded and normalised.")
+	case errors.Is(err, cors.ErrOrigin):
+		return forbidden("origin_not_allowed", "This route does not accept requests from that origin.")
+	case errors.Is(err, cors.ErrBadPreflight):
+		return malformed("The preflight names an invalid method or header.")
+	case errors.Is(err, ticket.ErrInvalid):
+		return badRequest("ticket_invalid", "The ticket is missing or damaged. Send the original request again.")
+	case errors.Is(err, ticket.ErrUnknownKey):
+		return badRequest("ticket_key_unknown", "The ticket was not sealed with this replica's keys. Every replica needs the same keys.")
+	}
+	return internalError(err.Error())
+}
+
+func ticketMismatch() Reply {
+	return badRequest("ticket_mismatch", "The ticket belongs to another host or credential. Send the original request again.")
+}
+
+func ticketExpired(original string) Reply {
+	reply := badRequest("ticket_expired", "The ticket has expired. Send the original request again.")
+	reply.Retry = original
+	return reply
+}
+
+func bodyLost() Reply {
+	return unavailable("body_lost", "The body was not sent again in full after the redirect. Send the original request again.")
 }
 
 func internalError(cause string) Reply {

@@ -1,10 +1,12 @@
 // Package authz decides whether a request may reach an application, and with which token.
 //
-// There is one decision, in decide.go. A protocol-neutral [Request] goes in, and a [Decision] comes
-// out: allow, deny or pending. Three adapters differ only in how long they wait for it and how they
-// say it:
+// An adapter turns its protocol's request into a [Request], passes that to [Authorizer.Answer] with a
+// way of [Waiting], and sends the [Answer]. Three come with the package:
 //
-//   - grpc.go is Envoy's gRPC Check. It waits briefly, and turns pending into a redirect.
-//   - slowpath.go is where that redirect leads. It waits to the end, and redirects back.
-//   - hold.go is the HTTP check and forward auth. It waits to the end, and never redirects.
+//   - grpc.go is Envoy's gRPC Check. It waits briefly, and then redirects a cold request.
+//   - slowpath.go is where that redirect leads. It waits for the token, and redirects back.
+//   - hold.go is the HTTP check and forward auth. It waits for the token, and never redirects.
+//
+// To follow a request, read answer.go, then decide.go, which is the one decision, then token.go,
+// which is the wait for a cold token.
 package authz

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/authzbridge/authzbridge/authz/internal/header"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
@@ -22,21 +23,21 @@ func (rt *route) compileHeaders(errs *field.Errors) {
 	}
 
 	taken := []string{authorization, rt.TokenHeader}
-	for _, header := range slices.Sorted(maps.Keys(rt.ClaimHeaders)) {
-		key := "claimHeaders." + header
-		name := headerName(errs, key, header)
-		if slices.Contains(taken, name) || rt.ClaimHeaders[header] == "" {
+	for _, given := range slices.Sorted(maps.Keys(rt.ClaimHeaders)) {
+		key := "claimHeaders." + given
+		name := headerName(errs, key, given)
+		if slices.Contains(taken, name) || rt.ClaimHeaders[given] == "" {
 			errs.Add(key, "needs a header that nothing else sets, and the name of a claim")
 		}
 		taken = append(taken, name)
-		rt.claimHeaders = append(rt.claimHeaders, Header{name, rt.ClaimHeaders[header]})
+		rt.claimHeaders = append(rt.claimHeaders, Header{name, rt.ClaimHeaders[given]})
 	}
 }
 
 func headerName(errs *field.Errors, key, name string) string {
 	name = strings.ToLower(name)
 	reserved := strings.Fields("host cookie referer origin connection upgrade te trailer transfer-encoding content-length content-type")
-	if !isToken(name) || slices.Contains(reserved, name) || strings.HasPrefix(name, "x-envoy-") {
+	if !header.IsToken(name) || slices.Contains(reserved, name) || strings.HasPrefix(name, "x-envoy-") {
 		errs.Add(key, "%q is not a header that a route can use; choose one such as X-App-Token", name)
 	}
 	if strings.Count(name, "-")+strings.Count(name, "_") > 6 {
@@ -45,6 +46,8 @@ func headerName(errs *field.Errors, key, name string) string {
 	return name
 }
 
+// guardedHeaders lists every spelling of the headers that a client must not set. They are listed, and
+// not looked for in a request, because an HTTP check is not shown every header.
 func (rt *route) guardedHeaders() []string {
 	names := []string{authorization, rt.CredentialHeader, rt.TokenHeader}
 	for _, h := range rt.claimHeaders {
@@ -52,21 +55,7 @@ func (rt *route) guardedHeaders() []string {
 	}
 	var all []string
 	for _, name := range names {
-		all = append(all, spellings(name)...)
-	}
-	return all
-}
-
-// spellings returns name with every mix of "-" and "_", which CGI and its heirs read alike. They are
-// listed, and not looked for, because an HTTP check is not shown every header.
-func spellings(name string) []string {
-	i := strings.IndexAny(name, "-_")
-	if i < 0 {
-		return []string{name}
-	}
-	var all []string
-	for _, rest := range spellings(name[i+1:]) {
-		all = append(all, name[:i]+"-"+rest, name[:i]+"_"+rest)
+		all = append(all, header.Spellings(name)...)
 	}
 	return all
 }

@@ -2,9 +2,11 @@ package authz
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"time"
 
+	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 )
@@ -25,13 +27,15 @@ func (a *Authorizer) loader(rt *route, r *Request, subject string) cache.Loader 
 		// A warmed token can outlive a reload, after which the provider may have new credentials.
 		s := a.live.Load()
 		target := rt.Exchange
-		if current := s.Routes.scopes[rt.scope]; refresh && current != nil {
+		if current := s.Routes.exchanges[rt.cacheScope]; refresh && current != nil {
 			target = current.Exchange
 		} else if refresh {
 			return cache.Entry{Kind: cache.Outage, Value: encodeFailure(&exchange.Error{Reason: "the route has been removed"})}
 		}
 
-		ctx, finish := a.observeExchange(ctx, rt, requestID, refresh)
+		ctx, finish := a.telemetry.BeginExchange(ctx, telemetry.Exchange{
+			Provider: target.Client().Name(), Route: rt.Name, RequestID: requestID, Refresh: refresh,
+		})
 		token, err := target.Exchange(ctx, subject, refresh)
 		finish(err)
 		if err != nil {
@@ -43,7 +47,7 @@ func (a *Authorizer) loader(rt *route, r *Request, subject string) cache.Loader 
 		entry := cache.Entry{Kind: cache.Token, Value: []byte(token.AccessToken)}
 		entry.Expires, entry.RefreshAt = token.Schedule(now, exchange.Sooner(limit, subjectEnd))
 		if !subjectEnd.IsZero() && subjectEnd.Sub(entry.Expires) < minGain {
-			entry.RefreshAt = time.Time{} // it ends with its subject, and so would the next
+			entry.RefreshAt = time.Time{} // the subject's expiry limits it, so a refresh could not extend it
 		}
 		return entry
 	}
@@ -60,4 +64,24 @@ func failureEntry(e *exchange.Error) cache.Entry {
 		entry.Expires = time.Now().Add(outageTTL)
 	}
 	return entry
+}
+
+// failure is the stored form of an exchange.Error.
+type failure struct {
+	Class     exchange.Class `json:"class"`
+	Reason    string         `json:"reason"`
+	Challenge string         `json:"challenge,omitempty"`
+}
+
+func encodeFailure(e *exchange.Error) []byte {
+	value, _ := json.Marshal(failure{e.Class, e.Error(), e.Challenge}) // plain fields cannot fail
+	return value
+}
+
+func decodeFailure(value []byte) error {
+	var f failure
+	if err := json.Unmarshal(value, &f); err != nil {
+		return err
+	}
+	return &exchange.Error{Class: f.Class, Reason: f.Reason, Challenge: f.Challenge}
 }

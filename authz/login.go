@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/base/field"
@@ -14,8 +15,8 @@ import (
 
 // The paths that [Sessions] serve.
 const (
-	CallbackPath = bridgePrefix + "/callback"
-	LogoutPath   = bridgePrefix + "/logout"
+	CallbackPath = match.BridgePrefix + "/callback"
+	LogoutPath   = match.BridgePrefix + "/logout"
 )
 
 // Login has a route take a browser's session as its credential.
@@ -27,8 +28,8 @@ type Login struct {
 	// IdleTimeout ends a session that goes unused, and MaxLifetime any. The defaults are 1 h and 12 h.
 	IdleTimeout, MaxLifetime time.Duration
 
-	idTokens *exchange.Verifier
-	scope    cache.Scope
+	idTokens   *exchange.Verifier
+	cacheScope cache.Scope
 }
 
 // Sessions are where a browser's credential comes from.
@@ -60,15 +61,16 @@ func (v Visit) Origin() string { return v.Scheme + "://" + strings.ToLower(v.Hos
 
 // HostName returns the host in canonical form, with no port.
 func (v Visit) HostName() string {
-	host, _ := hostName(v.Host)
+	host, _ := match.HostName(v.Host)
 	return host
 }
 
 // IDTokens returns the verifier of the provider's ID tokens, for a Login that Sessions were given.
 func (l *Login) IDTokens() *exchange.Verifier { return l.idTokens }
 
-// Scope identifies a Login that Sessions were given. Routes with the same one share their sessions.
-func (l *Login) Scope() cache.Scope { return l.scope }
+// Scope returns the cache namespace of a Login that Sessions were given; the OAuth scopes are in
+// Scopes. Routes with the same one share their sessions.
+func (l *Login) Scope() cache.Scope { return l.cacheScope }
 
 func (l Login) compile() (*Login, error) {
 	var errs field.Errors
@@ -82,7 +84,7 @@ func (l Login) compile() (*Login, error) {
 	l.IdleTimeout = cmp.Or(l.IdleTimeout, time.Hour)
 	l.MaxLifetime = cmp.Or(l.MaxLifetime, 12*time.Hour)
 	l.Scopes = slices.Compact(slices.Sorted(slices.Values(append([]string{"openid"}, l.Scopes...))))
-	l.scope = cache.NewScope("login", l.Provider.Issuer(), l.Provider.ClientID(), strings.Join(l.Scopes, " "))
+	l.cacheScope = cache.NewScope("login", l.Provider.Issuer(), l.Provider.ClientID(), strings.Join(l.Scopes, " "))
 
 	var err error
 	l.idTokens, err = l.Provider.Verifier(exchange.Validation{Audience: []string{l.Provider.ClientID()}, Leeway: 30 * time.Second})
@@ -97,7 +99,7 @@ func (s *site) logins() []*Login {
 		if rt.Login == nil {
 			continue
 		}
-		if i := slices.IndexFunc(logins, func(l *Login) bool { return l.scope == rt.Login.scope }); i < 0 {
+		if i := slices.IndexFunc(logins, func(l *Login) bool { return l.cacheScope == rt.Login.cacheScope }); i < 0 {
 			logins = append(logins, rt.Login)
 		} else if rt.Login.MaxLifetime > logins[i].MaxLifetime {
 			logins[i] = rt.Login

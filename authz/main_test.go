@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/authzbridge/authzbridge/authz/internal/header"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 )
@@ -37,22 +38,28 @@ func protected(t testing.TB, tokenEndpoint string) Route {
 
 func newAuthorizer(t testing.TB, config Config, routes ...Route) *Authorizer {
 	t.Helper()
+	return newAuthorizerWith(t, Options{}, config, routes...)
+}
+
+func newAuthorizerWith(t testing.TB, opts Options, config Config, routes ...Route) *Authorizer {
+	t.Helper()
 	c, err := cache.New(cache.Options{Keys: testKeys()})
 	must(t, err)
 	t.Cleanup(func() { must(t, c.Close(context.Background())) })
 	config.Keys = testKeys()
 	config.Routes, err = Compile(routes)
 	must(t, err)
-	a, err := New(Options{Cache: c}, config)
+	opts.Cache = c
+	a, err := New(opts, config)
 	must(t, err)
 	return a
 }
 
 // request takes its headers as names and values in turn.
-func request(method, host, target string, header ...string) *Request {
+func request(method, host, target string, fields ...string) *Request {
 	r := &Request{Method: method, Host: host, Target: target, Header: map[string]string{}}
-	for i := 0; i < len(header); i += 2 {
-		r.addHeader(header[i], header[i+1])
+	for i := 0; i < len(fields); i += 2 {
+		header.Add(r.Header, fields[i], fields[i+1])
 	}
 	return r
 }

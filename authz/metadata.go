@@ -8,13 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // The document is at its well-known address, and under /_bridge/ too, which every gateway can serve.
 const (
 	wellKnownMetadataPath = "/.well-known/oauth-protected-resource"
-	bridgeMetadataPath    = bridgePrefix + "/oauth-protected-resource"
+	bridgeMetadataPath    = match.BridgePrefix + "/oauth-protected-resource"
 )
 
 // ResourceMetadata is a route's RFC 9728 document, by which a client finds where to get a token.
@@ -61,7 +62,7 @@ func (s *snapshot) challenge(reply Reply, rt *route, r *Request) Reply {
 		if value != "Bearer" {
 			value += ","
 		}
-		value += ` resource_metadata="` + s.visit(r).Origin() + bridgeMetadataPath + rt.PathPrefix + `"`
+		value += ` resource_metadata="` + s.visit(r).Origin() + bridgeMetadataPath + rt.rule.PathPrefix + `"`
 	}
 	reply.Header = reply.Header.Clone()
 	reply.Header.Del("WWW-Authenticate")
@@ -70,17 +71,17 @@ func (s *snapshot) challenge(reply Reply, rt *route, r *Request) Reply {
 
 // metadata answers a request for a document under base, if a route publishes one.
 func (s *snapshot) metadata(site *site, r *Request, base string) (Reply, bool) {
-	if !underPrefix(r.path(), base) {
+	if !match.UnderPrefix(r.path(), base) {
 		return Reply{}, false
 	}
 	resourcePath := strings.TrimPrefix(r.path(), base)
-	rt := site.raw.find(resourcePath, func(rt *route) bool { return rt.Metadata != nil })
-	if rt == nil {
+	rt, found := site.paths.Longest(resourcePath, func(rt *route) bool { return rt.Metadata != nil })
+	if !found {
 		return Reply{}, false
 	}
 
 	// The document is public, so a client in any page may read it.
-	reply := Reply{Status: http.StatusOK, Code: "resource_metadata", alternate: bridgeMetadataPath + resourcePath}.
+	reply := Reply{Status: http.StatusOK, Code: "resource_metadata", documentURL: bridgeMetadataPath + resourcePath}.
 		With("Access-Control-Allow-Origin", "*")
 	switch r.Method {
 	case http.MethodOptions:

@@ -3,40 +3,41 @@ package authz
 import (
 	"context"
 	"net/http"
-	"time"
+
+	"github.com/authzbridge/authzbridge/authz/internal/match"
+	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
 )
+
+// PublicHandler serves /_bridge/. The gateway routes that to it without the authorization filter.
+// It never returns a token.
+func (a *Authorizer) PublicHandler() http.Handler { return http.HandlerFunc(a.servePublic) }
 
 // servePublic routes by hand, as a ServeMux would answer odd paths with redirects of its own.
 func (a *Authorizer) servePublic(w http.ResponseWriter, req *http.Request) {
-	s, r := a.live.Load(), fromHTTP(req)
+	r := NewRequest(req)
 	if r.path() == exchangePath {
-		a.serveSlowPath(w, req, s, r)
+		a.serveSlowPath(w, req, r)
 		return
 	}
-
-	started := time.Now()
-	ctx, span := a.startSpan(req.Context(), viaEndpoint, r)
-	d := a.endpoint(ctx, s, r)
-	d.writeReply(w, r)
-	a.observe(ctx, span, viaEndpoint, r, &d, started)
+	a.Answer(req.Context(), r, Waiting{protocol: telemetry.Endpoint, decide: serveEndpoint}).Respond(w)
 }
 
-func (a *Authorizer) endpoint(ctx context.Context, s *snapshot, r *Request) (d Decision) {
-	defer denyOnPanic(&d)
-	d.Reply = notFound()
-	site, problem := s.Routes.site(r.Host)
-	if problem != nil || checkTarget(r.Target) != nil {
-		return d
+// serveEndpoint serves the resource metadata, and the ends of a login.
+func serveEndpoint(ctx context.Context, s *snapshot, r *Request) Decision {
+	site, err := s.Routes.sites.Find(r.Host)
+	if err != nil || match.CheckTarget(r.Target) != nil {
+		return Decision{Reply: notFound()}
 	}
 	if reply, ok := s.metadata(site, r, bridgeMetadataPath); ok {
-		d.Reply = reply
-	} else if logins := site.logins(); len(logins) > 0 {
+		return Decision{Reply: reply}
+	}
+	if logins := site.logins(); len(logins) > 0 {
 		switch r.path() {
 		case CallbackPath:
-			d.Reply = a.sessions.Callback(ctx, s.visit(r), logins)
+			return Decision{Reply: s.sessions.Callback(ctx, s.visit(r), logins)}
 		case LogoutPath:
-			d.Reply = a.sessions.Logout(ctx, s.visit(r), logins)
+			return Decision{Reply: s.sessions.Logout(ctx, s.visit(r), logins)}
 		}
 	}
-	return d
+	return Decision{Reply: notFound()}
 }

@@ -24,8 +24,8 @@ type Reply struct {
 	// Retry is where a person can start again, if reloading the page would not help.
 	Retry string
 
-	// alternate serves a 200 reply's body, for a protocol in which 200 would allow the request.
-	alternate string
+	// documentURL is where the public handler serves the body of a 200 reply.
+	documentURL string
 }
 
 // With returns the reply with one more header field.
@@ -41,6 +41,12 @@ func (p Reply) With(name, value string) Reply {
 func (p Reply) Because(cause string) Reply {
 	p.Cause = cause
 	return p
+}
+
+// redirectToDocument replaces a 200 reply, for a protocol in which 200 would allow the request.
+func (p Reply) redirectToDocument() Reply {
+	p.Status = http.StatusTemporaryRedirect
+	return p.With("Location", p.documentURL)
 }
 
 // problem is an RFC 9457 document. Its type is "about:blank", and so left out.
@@ -93,11 +99,4 @@ func pageTitle(status int) string {
 		return "Not available just now"
 	}
 	return "Something went wrong"
-}
-
-func (d *Decision) writeReply(w http.ResponseWriter, r *Request) {
-	header, body := d.render(r)
-	maps.Copy(w.Header(), header)
-	w.WriteHeader(d.Reply.Status)
-	_, _ = w.Write(body) // the client has gone
 }

@@ -1,10 +1,14 @@
 package authz
 
 import (
+	"cmp"
 	"crypto/rand"
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/authzbridge/authzbridge/authz/internal/cors"
+	"github.com/authzbridge/authzbridge/authz/internal/header"
 )
 
 // Request is what a gateway says about a client's request.
@@ -20,11 +24,22 @@ type Request struct {
 	id string
 }
 
+// NewRequest describes a request that an HTTP server has received.
+func NewRequest(req *http.Request) *Request {
+	r := &Request{Method: req.Method, Host: req.Host, Target: req.RequestURI, Header: make(map[string]string, len(req.Header))}
+	for name, values := range req.Header {
+		for _, value := range values {
+			header.Add(r.Header, name, value)
+		}
+	}
+	return r
+}
+
 // ID returns the gateway's request id, or makes one if that is absent or unfit for a log.
 func (r *Request) ID() string {
 	if r.id == "" {
 		r.id = strings.Clone(r.Header["x-request-id"]) // spans and loaders keep it
-		if r.id == "" || len(r.id) > 64 || !only(r.id, "-_.:=") {
+		if r.id == "" || len(r.id) > 64 || !header.Only(r.id, "-_.:=") {
 			r.id = rand.Text()
 		}
 	}
@@ -69,38 +84,9 @@ func (r *Request) bodyLength() (int64, bool) {
 	return n, err == nil && n >= 0
 }
 
-func (r *Request) addHeader(name, value string) {
-	name = strings.ToLower(name)
-	if earlier, repeated := r.Header[name]; repeated {
-		separator := ","
-		if name == "cookie" {
-			separator = "; "
-		}
-		value = earlier + separator + value
-	}
-	r.Header[name] = value
-}
+func (r *Request) isPreflight() bool { return cors.PreflightMethod(r.Method, r.Header) != "" }
 
-func fromHTTP(req *http.Request) *Request {
-	r := &Request{Method: req.Method, Host: req.Host, Target: req.RequestURI, Header: make(map[string]string, len(req.Header))}
-	for name, values := range req.Header {
-		for _, value := range values {
-			r.addHeader(name, value)
-		}
-	}
-	return r
+// routedMethod is the method that picks r's route: for a preflight, the one that it asks about.
+func (r *Request) routedMethod() string {
+	return cmp.Or(cors.PreflightMethod(r.Method, r.Header), r.Method)
 }
-
-// only reports whether s holds nothing but ASCII letters, digits and the bytes in extra.
-func only(s, extra string) bool {
-	for i := range len(s) {
-		c := s[i]
-		if (c|0x20 < 'a' || c|0x20 > 'z') && (c < '0' || c > '9') && strings.IndexByte(extra, c) < 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// isToken reports whether s can be a method or a header name (RFC 9110 section 5.6.2).
-func isToken(s string) bool { return s != "" && only(s, "!#$%&'*+-.^_`|~") }

@@ -1,14 +1,13 @@
 package authz
 
 import (
-	"cmp"
-	"net/http"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/authzbridge/authzbridge/authz/internal/cors"
+	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/base/field"
@@ -41,10 +40,22 @@ type Route struct {
 	// ClaimHeaders maps a header to the claim that it is set from.
 	ClaimHeaders map[string]string
 
-	// KeepWarm is how long after its last use a token goes on being refreshed.
+	// KeepWarm is how long after its last use an exchanged token goes on being refreshed.
 	KeepWarm time.Duration
 	CORS     *CORS
 	Metadata *ResourceMetadata
+}
+
+// CORS lets pages on other origins call a route. The bridge answers their preflights itself.
+type CORS struct {
+	// AllowOrigins holds origins such as "https://app.example.com" or "https://*.example.com", or "*".
+	AllowOrigins []string
+	// AllowMethods and AllowHeaders default to whatever a preflight asks for.
+	AllowMethods, AllowHeaders []string
+	ExposeHeaders              []string
+	AllowCredentials           bool
+	// MaxAge is how long a browser may keep a preflight's answer. The default is 10 m.
+	MaxAge time.Duration
 }
 
 const authorization = "authorization"
@@ -52,8 +63,10 @@ const authorization = "authorization"
 // route is a Route that has been checked and put in canonical form.
 type route struct {
 	Route
-	scope        cache.Scope
-	claimHeaders []Header // each Value is the name of a claim
+	rule         match.Rule
+	cors         *cors.Policy // nil without CORS
+	cacheScope   cache.Scope  // the namespace of its exchanged tokens
+	claimHeaders []Header     // each Value is the name of a claim
 }
 
 func compileRoute(r Route) (*route, error) {
@@ -62,66 +75,26 @@ func compileRoute(r Route) (*route, error) {
 	if r.Name == "" || len(r.Name) > 128 || !utf8.ValidString(r.Name) || strings.ContainsFunc(r.Name, unicode.IsControl) {
 		errs.Add("name", "give the route a name: one line of at most 128 bytes")
 	}
-	rt.compileMatch(&errs)
+	var err error
+	rt.rule, err = match.NewRule(r.Hosts, r.PathPrefix, r.Methods)
+	errs.Nest("", err)
 	rt.checkAccess(&errs)
 	rt.compileHeaders(&errs)
 	if r.Exchange != nil {
-		rt.scope = cache.NewScope(r.Exchange.Identity()...)
+		rt.cacheScope = cache.NewScope(r.Exchange.Identity()...)
 	}
 	if r.Login != nil {
-		var err error
 		rt.Login, err = r.Login.compile()
 		errs.Nest("login", err)
 	}
 	if r.CORS != nil {
-		var err error
-		rt.CORS, err = r.CORS.compile()
+		rt.cors, err = cors.New(cors.Options(*r.CORS), CodeHeader, "WWW-Authenticate", "Retry-After")
 		errs.Nest("cors", err)
 	}
 	if r.Metadata != nil {
 		errs.Nest("resourceMetadata", rt.compileMetadata())
 	}
 	return rt, errs.Err()
-}
-
-func (rt *route) compileMatch(errs *field.Errors) {
-	if len(rt.Hosts) == 0 {
-		errs.Add("hosts", "list at least one, such as api.example.com")
-	}
-	var hosts []string
-	for i, pattern := range rt.Hosts {
-		if host, ok := hostPattern(pattern); ok {
-			hosts = append(hosts, host)
-		} else {
-			errs.Add(field.Index("hosts", i), "%q is not a host; write it like api.example.com or *.example.com, with no scheme or path", pattern)
-		}
-	}
-	rt.Hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
-
-	prefix := cmp.Or(rt.PathPrefix, "/")
-	rt.PathPrefix = strings.TrimSuffix(prefix, "/")
-	forms, problem := normalForms(rt.PathPrefix)
-	switch {
-	case prefix[0] != '/':
-		errs.Add("pathPrefix", "must start with /")
-	case strings.Contains(prefix, "*"):
-		errs.Add("pathPrefix", "is a prefix and not a pattern; remove the *")
-	case problem != nil || !only(prefix, "/%-._~!$&'()+,=:@") || strings.Contains(prefix, "//"):
-		errs.Add("pathPrefix", `must be percent-encoded, with no query, dot segment, doubled slash, ";" or "\"`)
-	case underPrefix(forms[0], bridgePrefix):
-		errs.Add("pathPrefix", "%s is the bridge's own; choose another", bridgePrefix)
-	}
-
-	var methods []string
-	for _, method := range rt.Methods {
-		if !isToken(method) {
-			errs.Add("methods", "%q is not a method such as GET", method)
-		}
-		if methods = append(methods, strings.ToUpper(method)); strings.EqualFold(method, http.MethodGet) {
-			methods = append(methods, http.MethodHead)
-		}
-	}
-	rt.Methods = methods
 }
 
 func (rt *route) checkAccess(errs *field.Errors) {
@@ -141,8 +114,4 @@ func (rt *route) checkAccess(errs *field.Errors) {
 	if rt.KeepWarm < 0 || rt.KeepWarm > 0 && rt.Exchange == nil {
 		errs.Add("keepWarm", "must be a positive time, on a route with exchange")
 	}
-}
-
-func (rt *route) accepts(method string) bool {
-	return len(rt.Methods) == 0 || slices.Contains(rt.Methods, method)
 }

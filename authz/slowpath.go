@@ -2,98 +2,90 @@ package authz
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/authzbridge/authzbridge/authz/internal/match"
+	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
+	"github.com/authzbridge/authzbridge/authz/internal/ticket"
 	"github.com/authzbridge/authzbridge/cache"
 )
 
 const (
+	exchangePath = match.BridgePrefix + "/exchange"
 	// slowPathWait is below the 15 s that Envoy gives a route.
 	slowPathWait = 10 * time.Second
-	// A slow upload is welcome, but a client whose stream is spent would wait for ever.
-	drainIdle  = 2 * time.Second
-	drainTotal = 5 * time.Minute
 )
 
 // serveSlowPath finishes what a Check could not wait for, and sends the client back.
-func (a *Authorizer) serveSlowPath(w http.ResponseWriter, req *http.Request, s *snapshot, r *Request) {
-	started := time.Now()
-	t, problem := openTicket(s.tickets, req.URL.Query().Get("t"))
-	ctx, span := a.startSpan(trace.ContextWithRemoteSpanContext(req.Context(), t.spanContext()), viaSlowPath, r)
-
+func (a *Authorizer) serveSlowPath(w http.ResponseWriter, req *http.Request, r *Request) {
+	t, ticketErr := a.live.Load().tickets.Open(req.URL.Query().Get("t"))
 	// From here on the request stands for the original, with the credential that was sent again.
-	r.Target = t.target
-	d, ok := a.admit(s, r, t, problem)
-	if ok && !drain(w, req, t.BodyLength) {
-		d.Reply = unavailable("body_lost", "The body was not sent again in full after the redirect. Send the original request again.")
-	} else if ok {
-		d = a.finish(ctx, s, r, t)
+	r.Target = t.Target
+
+	decide := func(ctx context.Context, s *snapshot, r *Request) Decision {
+		d, ok := s.checkTicket(r, t, ticketErr)
+		if !ok {
+			return d
+		}
+		if !t.DrainBody(w, req) {
+			return d.denied(bodyLost())
+		}
+		return s.resume(ctx, r, t)
 	}
-	d.writeReply(w, r)
-	a.observe(ctx, span, viaSlowPath, r, &d, started)
+	ctx := trace.ContextWithRemoteSpanContext(req.Context(), t.Span)
+	a.Answer(ctx, r, Waiting{protocol: telemetry.SlowPath, decide: decide}).Respond(w)
 }
 
-// admit checks that the ticket is this caller's. If not, the decision holds the reply.
-func (a *Authorizer) admit(s *snapshot, r *Request, t ticket, problem *Reply) (d Decision, ok bool) {
-	defer denyOnPanic(&d)
-	refuse := func(reply Reply) (Decision, bool) {
-		d.Reply = reply
-		return d, false
+// checkTicket reports whether the ticket is this caller's. If not, the decision holds the reply.
+func (s *snapshot) checkTicket(r *Request, t ticket.Ticket, ticketErr error) (d Decision, ok bool) {
+	site, siteErr := s.Routes.sites.Find(r.Host)
+	if siteErr == nil {
+		d.CORS = site.corsHeaders(nil, r)
 	}
-	borrowed := badRequest("ticket_mismatch", "The ticket belongs to another host or credential. Send the original request again.")
+	if ticketErr != nil {
+		return d.denied(denialFor(ticketErr)), false
+	}
+	ticketHost, _ := match.HostName(t.Host)
+	if host, _ := match.HostName(r.Host); host != ticketHost {
+		return d.denied(ticketMismatch()), false
+	}
+	if siteErr != nil {
+		return d.denied(denialFor(siteErr)), false
+	}
+	r.Host = t.Host
 
-	site, unknown := s.Routes.site(r.Host)
-	if unknown == nil {
-		d.CORS = site.cors(nil, r)
+	rt, err := site.paths.Find(r.routedMethod(), r.path())
+	if err != nil {
+		return d.denied(denialFor(err)), false
 	}
-	if problem != nil {
-		return refuse(*problem)
+	d.Route, d.CORS = rt.Name, site.corsHeaders(rt, r)
+	if r.isPreflight() && rt.cors != nil {
+		return d.answerPreflight(rt, r), false
 	}
-	ticketHost, _ := hostName(t.host)
-	if host, _ := hostName(r.Host); host != ticketHost {
-		return refuse(borrowed)
-	}
-	if unknown != nil {
-		return refuse(*unknown)
-	}
-	r.Host = t.host
-
-	rt, problem := site.match(r.routedMethod(), r.path())
-	if problem != nil {
-		return refuse(*problem)
-	}
-	d.Route, d.CORS = rt.Name, site.cors(rt, r)
-	if r.isPreflight() && rt.CORS != nil {
-		reply, _ := rt.CORS.preflight(r)
-		return refuse(reply)
-	}
-	if time.Now().Unix() > t.Expires {
-		reply := badRequest("ticket_expired", "The ticket has expired. Send the original request again.")
-		reply.Retry = r.ReturnURL()
-		return refuse(reply)
+	if t.Expired() {
+		return d.denied(ticketExpired(r.ReturnURL())), false
 	}
 
-	credential, _, problem := a.credential(s, rt, r)
+	credential, _, problem := s.credential(rt, r)
 	switch {
 	case problem != nil && problem.Status != http.StatusUnauthorized:
-		return refuse(*problem)
+		return d.denied(*problem), false
 	case credential == "":
-		return refuse(s.challenge(tokenMissing(), rt, r))
-	case credentialDigest(credential) != t.Credential:
-		return refuse(borrowed)
+		return d.denied(s.challenge(tokenMissing(), rt, r)), false
+	case ticket.DigestOf(credential) != t.Credential:
+		return d.denied(ticketMismatch()), false
 	}
 	return d, true
 }
 
-// finish waits for the decision to the end. An allow becomes a redirect back, and its token stays here.
-func (a *Authorizer) finish(ctx context.Context, s *snapshot, r *Request, t ticket) Decision {
+// resume waits for the decision. An allow becomes a redirect back, and its token stays here.
+func (s *snapshot) resume(ctx context.Context, r *Request, t ticket.Ticket) Decision {
 	p := patienceFor(ctx, slowPathWait)
 	p.MinLife = cache.MinLife
-	d := a.decide(s, r, p)
+	d := s.decide(r, p)
 
 	reply := d.Reply
 	switch d.Outcome {
@@ -107,32 +99,5 @@ func (a *Authorizer) finish(ctx context.Context, s *snapshot, r *Request, t tick
 		reply = stillPending()
 	}
 	reply.Retry = r.ReturnURL()
-	return Decision{Route: d.Route, Reply: reply, CORS: d.CORS}
-}
-
-// drain reads the body, and reports whether it was the length that Check saw declared. Only this
-// catches a client that lost a streamed body on the way, and would otherwise return without it.
-func drain(w http.ResponseWriter, req *http.Request, length int64) bool {
-	if req.ContentLength != length {
-		return false
-	}
-	if length == 0 {
-		return true
-	}
-
-	// Every server of net/http supports deadlines. On failure the last stays, so that it reads no more.
-	control, end := http.NewResponseController(w), time.Now().Add(drainTotal)
-	buf := make([]byte, min(length, 32<<10))
-	for read := int64(0); ; {
-		_ = control.SetReadDeadline(time.Now().Add(min(drainIdle, time.Until(end))))
-		n, err := req.Body.Read(buf)
-		read += int64(n)
-		if err == io.EOF && read == length {
-			_ = control.SetReadDeadline(time.Time{})
-			return true
-		}
-		if err != nil {
-			return false
-		}
-	}
+	return d.denied(reply)
 }

@@ -2,9 +2,10 @@ package authz
 
 import (
 	"context"
+	"net/http"
 	"slices"
-	"strings"
 
+	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/base/field"
@@ -12,10 +13,9 @@ import (
 
 // Table is a compiled set of routes. It never changes.
 type Table struct {
-	sites map[string]*site // by hostPattern
-	// scopes holds a route for each distinct exchange.
-	scopes map[cache.Scope]*route
-
+	sites match.Hosts[site]
+	// exchanges holds a route for each distinct exchange.
+	exchanges map[cache.Scope]*route
 	verifiers []*exchange.Verifier
 
 	hasLogin, matchesMethods bool
@@ -23,23 +23,17 @@ type Table struct {
 
 // site is the routes of one host pattern.
 type site struct {
-	routes      []*route
-	raw, normal prefixIndex
+	routes []*route
+	paths  match.Paths[*route]
 	// guarded lists the headers that carry a credential or an identity on any of the routes. One
 	// application may serve them all, so no route lets a client's own value through.
 	guarded []string
 }
 
-// prefixIndex finds routes by path prefix, in time that does not grow with their number.
-type prefixIndex struct {
-	routes  map[string][]*route
-	longest int
-}
-
-// Compile checks routes and builds their table. It reports every problem, by configuration key.
+// Compile checks routes and builds their table. It reports every problem, each as a [ConfigError].
 func Compile(routes []Route) (*Table, error) {
 	var errs field.Errors
-	t := &Table{sites: map[string]*site{}, scopes: map[cache.Scope]*route{}}
+	t := &Table{sites: match.Hosts[site]{}, exchanges: map[cache.Scope]*route{}}
 	names := map[string]bool{}
 	for i, r := range routes {
 		path := field.Index("routes", i)
@@ -62,25 +56,20 @@ func Compile(routes []Route) (*Table, error) {
 
 func (t *Table) add(rt *route) error {
 	var errs field.Errors
-	forms, _ := normalForms(rt.PathPrefix) // compileRoute has checked it
-	for _, host := range rt.Hosts {
+	for _, host := range rt.rule.Hosts {
 		s := t.sites[host]
 		if s == nil {
 			s = &site{}
 			t.sites[host] = s
 		}
-		for _, other := range s.normal.routes[forms[0]] {
-			if len(rt.Methods)+len(other.Methods) == 0 || len(other.Methods) > 0 && slices.ContainsFunc(rt.Methods, other.accepts) {
-				errs.Add("hosts", "route %q has the same host, pathPrefix and methods; change or remove one", other.Name)
-			}
+		for _, other := range s.paths.Add(rt.rule, rt) {
+			errs.Add("hosts", "route %q has the same host, pathPrefix and methods; change or remove one", other.Name)
 		}
 		s.routes = append(s.routes, rt)
-		s.raw.add(rt.PathPrefix, rt)
-		s.normal.add(forms[0], rt)
 		s.guarded = slices.Compact(slices.Sorted(slices.Values(append(s.guarded, rt.guardedHeaders()...))))
 	}
 	if rt.Exchange != nil {
-		t.scopes[rt.scope] = rt
+		t.exchanges[rt.cacheScope] = rt
 	}
 	if rt.Verifier != nil {
 		t.verifiers = append(t.verifiers, rt.Verifier)
@@ -90,6 +79,20 @@ func (t *Table) add(rt *route) error {
 	}
 	t.matchesMethods = t.matchesMethods || len(rt.Methods) > 0
 	return errs.Err()
+}
+
+// RouteOf returns the name of the route that a request would take, or "" if it would be refused
+// before any. path is as the client sends it, without the query.
+func (t *Table) RouteOf(method, host, path string) string {
+	site, err := t.sites.Find(host)
+	if err != nil {
+		return ""
+	}
+	rt, err := site.paths.Find(method, path)
+	if err != nil {
+		return ""
+	}
+	return rt.Name
 }
 
 // WarmKeys fetches the key sets that the routes verify tokens with, unless they are at hand.
@@ -104,82 +107,23 @@ func (t *Table) WarmKeys(ctx context.Context) error {
 
 // CacheKeys returns every key under which a token may be cached for subject.
 func (t *Table) CacheKeys(subject string) []cache.Key {
-	keys := make([]cache.Key, 0, len(t.scopes))
-	for scope := range t.scopes {
+	keys := make([]cache.Key, 0, len(t.exchanges))
+	for scope := range t.exchanges {
 		keys = append(keys, scope.Key(subject))
 	}
 	return keys
 }
 
-// site returns the routes of the most specific pattern that matches authority.
-func (t *Table) site(authority string) (*site, *Reply) {
-	host, ok := hostName(authority)
-	if !ok {
-		return nil, new(malformed("The host is not a valid name or address."))
+// corsHeaders returns the headers for any response to r. With no route, as for an unreadable ticket,
+// it takes any policy of the site that admits the origin, so that the page can read the denial.
+func (s *site) corsHeaders(rt *route, r *Request) http.Header {
+	origin := r.Header["origin"]
+	if rt != nil {
+		return rt.cors.Headers(origin)
 	}
-	for {
-		if s := t.sites[host]; s != nil {
-			return s, nil
-		}
-		dot := strings.IndexByte(host[1:], '.')
-		if dot < 0 {
-			break
-		}
-		host = host[1+dot:]
-	}
-	if s := t.sites["*"]; s != nil {
-		return s, nil
-	}
-	return nil, new(unknownRoute())
-}
-
-// match returns the route for a request, or a refusal along with the likeliest route.
-func (s *site) match(method, path string) (*route, *Reply) {
-	method = strings.ToUpper(method)
-	accepts := func(rt *route) bool { return rt.accepts(method) }
-	rt := s.raw.find(path, accepts)
-
-	forms, problem := normalForms(path)
-	if problem != nil {
-		return rt, problem
-	}
-	for _, form := range forms {
-		if underPrefix(form, bridgePrefix) {
-			return rt, new(forbidden("bridge_route_missing",
-				"The gateway must route /_bridge/ to the bridge's public port, without the authorization filter."))
-		}
-		if s.normal.find(form, accepts) != rt {
-			return rt, new(badRequest("path_ambiguous", "The path belongs to another route once it is decoded and normalised."))
-		}
-	}
-	if rt == nil {
-		return nil, new(unknownRoute())
-	}
-	return rt, nil
-}
-
-func (x *prefixIndex) add(prefix string, rt *route) {
-	if x.routes == nil {
-		x.routes = map[string][]*route{}
-	}
-	if len(rt.Methods) > 0 { // the more specific comes first
-		x.routes[prefix] = slices.Insert(x.routes[prefix], 0, rt)
-	} else {
-		x.routes[prefix] = append(x.routes[prefix], rt)
-	}
-	x.longest = max(x.longest, len(prefix))
-}
-
-// find returns the wanted route that has the longest prefix of path, on whole segments.
-func (x *prefixIndex) find(path string, wanted func(*route) bool) *route {
-	for end := min(len(path), x.longest); end >= 0; end-- {
-		if end < len(path) && path[end] != '/' {
-			continue
-		}
-		for _, rt := range x.routes[path[:end]] {
-			if wanted(rt) {
-				return rt
-			}
+	for _, rt := range s.routes {
+		if rt.cors.Allows(origin) {
+			return rt.cors.Headers(origin)
 		}
 	}
 	return nil

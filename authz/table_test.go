@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/authzbridge/authzbridge/authz/internal/match"
 )
 
 // verdict is the route that allowed a request, or else the denial's code.
@@ -69,6 +72,8 @@ func TestTheLongestPrefixWinsOnlyIfEveryReadingAgrees(t *testing.T) {
 	}
 }
 
+var pathParameter = regexp.MustCompile(`;[^/]*`)
+
 // checkPath holds the table against applications that tidy a path in their own ways, and the way
 // back against a client that resolves it.
 func checkPath(t testing.TB, a *Authorizer, target string) string {
@@ -83,9 +88,9 @@ func checkPath(t testing.TB, a *Authorizer, target string) string {
 	}
 	decode := func(s string) string { s, _ = url.PathUnescape(s); return s }
 	for _, reading := range []string{
-		r.path(), decode(r.path()), decode(dropParameters(r.path())), strings.ToLower(strings.ReplaceAll(decode(r.path()), `\`, "/")),
+		r.path(), decode(r.path()), decode(pathParameter.ReplaceAllString(r.path(), "")), strings.ToLower(strings.ReplaceAll(decode(r.path()), `\`, "/")),
 	} {
-		if clean := path.Clean(reading); d.Route == "root" && (underPrefix(clean, "/admin") || underPrefix(clean, "/a/secret")) {
+		if clean := path.Clean(reading); d.Route == "root" && (match.UnderPrefix(clean, "/admin") || match.UnderPrefix(clean, "/a/secret")) {
 			return "the root route lets it reach " + clean
 		}
 	}

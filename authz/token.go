@@ -2,7 +2,6 @@ package authz
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/authzbridge/authzbridge/cache"
@@ -14,18 +13,15 @@ const overflowWait = 10 * time.Millisecond
 
 // exchange returns the token that rt's application is to get for subject.
 func (a *Authorizer) exchange(rt *route, r *Request, subject string, p *Patience) Grant {
-	key := rt.scope.Key(subject)
+	key := rt.cacheScope.Key(subject)
 	entry, hit := a.cache.Lookup(key)
 	if hit && (entry.Kind != cache.Token || time.Until(entry.Expires) >= p.MinLife) {
-		a.metrics.fromMemory.Inc()
+		a.telemetry.FromMemory.Inc()
 	} else {
 		clear(entry.Value)
-		if err := rt.Exchange.Screen(subject); err != nil {
-			return deny(ProviderFailure(err))
-		}
 		var done bool
 		var err error
-		if entry, done, err = a.miss(rt, key, a.loader(rt, r, subject), p); !done {
+		if entry, done, err = a.awaitToken(rt, r, subject, key, p); !done {
 			return Grant{Outcome: Pending}
 		} else if err != nil {
 			return deny(ProviderFailure(err))
@@ -41,19 +37,23 @@ func (a *Authorizer) exchange(rt *route, r *Request, subject string, p *Patience
 		return deny(tooShortLived(rt, subject))
 	}
 	if entry.Due(now) {
-		a.cache.Refresh(p.ctx, key, a.loader(rt, r, subject))
+		a.cache.Refresh(p.Context(), key, a.loader(rt, r, subject))
 	}
 	if rt.KeepWarm > 0 && !a.cache.KeepWarm(key, entry, rt.KeepWarm, len(subject), a.loader(rt, r, subject)) {
-		a.metrics.keepWarmFull.Inc()
+		a.telemetry.KeepWarmRefused.Inc()
 	}
 	return Grant{Outcome: Allow, Token: string(entry.Value)}
 }
 
-// miss starts the flight for a token that is not in memory, and waits for it as long as p allows.
-func (a *Authorizer) miss(rt *route, key cache.Key, load cache.Loader, p *Patience) (entry cache.Entry, done bool, err error) {
-	defer func() { a.metrics.countMiss(entry.Shared) }()
-	flight := a.cache.Load(p.ctx, key, load)
+// awaitToken gets a token that is not in memory. done is false if p runs out first.
+func (a *Authorizer) awaitToken(rt *route, r *Request, subject string, key cache.Key, p *Patience) (entry cache.Entry, done bool, err error) {
+	if err := rt.Exchange.Screen(subject); err != nil {
+		return entry, true, err
+	}
+	defer func() { a.telemetry.CountLookup(entry.Shared) }()
+	flight := a.cache.Load(p.Context(), key, a.loader(rt, r, subject))
 
+	// Wait for the flight, for as long as the request can wait for a provider.
 	ctx, cancel := p.ForProvider()
 	entry, done, err = flight.Wait(ctx)
 	cancel()
@@ -61,12 +61,14 @@ func (a *Authorizer) miss(rt *route, key cache.Key, load cache.Loader, p *Patien
 		return entry, done, err
 	}
 
-	// The wait was cut short, yet Redis may hold the token, or the exchange may be about to be refused.
+	// That wait was cut short. There is still time to ask Redis, where another replica may have put it.
 	ctx, cancel = p.ForStore()
 	defer cancel()
-	if entry, done, err = a.cache.Peek(p.ctx, key).Wait(ctx); done && err == nil {
+	if entry, done, err = a.cache.Peek(p.Context(), key).Wait(ctx); done && err == nil {
 		return entry, true, nil
 	}
+
+	// A full queue is about to refuse the flight, and a refusal now spares the client a redirect.
 	var grace time.Duration
 	if rt.Exchange.Client().Saturated() {
 		grace = overflowWait
@@ -82,24 +84,4 @@ func tooShortLived(rt *route, subject string) Reply {
 		return tokenRejected("the token has expired, or is about to")
 	}
 	return ProviderFailure(&exchange.Error{Class: exchange.Unusable, Reason: "the issued token lives for about a second or less; lengthen it at the provider"})
-}
-
-// failure is the stored form of an exchange.Error.
-type failure struct {
-	Class     exchange.Class `json:"class"`
-	Reason    string         `json:"reason"`
-	Challenge string         `json:"challenge,omitempty"`
-}
-
-func encodeFailure(e *exchange.Error) []byte {
-	value, _ := json.Marshal(failure{e.Class, e.Error(), e.Challenge}) // plain fields cannot fail
-	return value
-}
-
-func decodeFailure(value []byte) error {
-	var f failure
-	if err := json.Unmarshal(value, &f); err != nil {
-		return err
-	}
-	return &exchange.Error{Class: f.Class, Reason: f.Reason, Challenge: f.Challenge}
 }

@@ -1,11 +1,11 @@
 package authz
 
 import (
-	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
+	"github.com/authzbridge/authzbridge/authz/internal/header"
+	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
@@ -13,8 +13,8 @@ import (
 // an empty 500.
 const maxClaimBytes = 16 << 10
 
-// rewrite works out how an allowed request must change on its way to the application.
-func (a *Authorizer) rewrite(d *Decision, site *site, rt *route, r *Request, g Grant) {
+// setHeaders works out how an allowed request must change on its way to the application.
+func (s *snapshot) setHeaders(d Decision, site *site, rt *route, r *Request, g Grant) Decision {
 	if g.Token != "" {
 		value := g.Token
 		if rt.TokenHeader == authorization {
@@ -25,28 +25,27 @@ func (a *Authorizer) rewrite(d *Decision, site *site, rt *route, r *Request, g G
 	if len(rt.claimHeaders) > 0 {
 		headers, problem := rt.copyClaims(g)
 		if problem != nil {
-			d.Outcome, d.Set, d.Reply = Deny, nil, *problem
-			return
+			return d.denied(*problem)
 		}
 		d.Set = append(d.Set, headers...)
 	}
-	a.scrub(d, site, r, rt.KeepAuthorization)
+	s.removeUntrusted(&d, site, r, rt.KeepAuthorization)
+	return d
 }
 
-// scrub removes what the client sent that the application must not see, or must not trust.
-func (a *Authorizer) scrub(d *Decision, site *site, r *Request, keepAuthorization bool) {
+// removeUntrusted removes what the client sent that the application must not see, or must not trust.
+func (s *snapshot) removeUntrusted(d *Decision, site *site, r *Request, keepAuthorization bool) {
 	for _, name := range site.guarded {
-		isSet := slices.ContainsFunc(d.Set, func(h Header) bool { return h.Name == name })
-		if !isSet && (name != authorization || !keepAuthorization) {
+		if !d.sets(name) && (name != authorization || !keepAuthorization) {
 			d.Remove = append(d.Remove, name)
 		}
 	}
 	// Go's client names the slow path, ticket and all, as its referrer.
-	if strings.Contains(r.Header["referer"], bridgePrefix+"/") {
+	if strings.Contains(r.Header["referer"], match.BridgePrefix+"/") {
 		d.Remove = append(d.Remove, "referer")
 	}
-	if cookies := r.Header["cookie"]; cookies != "" && a.sessions != nil {
-		switch rest := a.sessions.StripCookies(cookies); rest {
+	if cookies := r.Header["cookie"]; cookies != "" && s.sessions != nil {
+		switch rest := s.sessions.StripCookies(cookies); rest {
 		case cookies:
 		case "":
 			d.Remove = append(d.Remove, "cookie")
@@ -68,7 +67,7 @@ func (rt *route) copyClaims(g Grant) ([]Header, *Reply) {
 			values = identity.Values(h.Value)
 		}
 		for i, value := range values {
-			values[i] = headerText(value)
+			values[i] = header.Escape(value)
 		}
 		if value := strings.Join(values, ","); value != "" {
 			headers = append(headers, Header{h.Name, value})
@@ -80,19 +79,4 @@ func (rt *route) copyClaims(g Grant) ([]Header, *Reply) {
 			Detail: "The caller's claims are over 16 KiB, too large to pass on.", Cause: "see claimHeaders"}
 	}
 	return headers, nil
-}
-
-// headerText percent-encodes whatever could change the meaning of a value on its way: controls,
-// non-ASCII, the list separator, and spaces at either end.
-func headerText(value string) string {
-	var text strings.Builder
-	for i := range len(value) {
-		c := value[i]
-		if c < ' ' || c > '~' || c == '%' || c == ',' || c == ' ' && (i == 0 || i == len(value)-1) {
-			fmt.Fprintf(&text, "%%%02X", c)
-		} else {
-			text.WriteByte(c)
-		}
-	}
-	return text.String()
 }

@@ -1,4 +1,4 @@
-package authz
+package envoy
 
 import (
 	"context"
@@ -8,7 +8,6 @@ import (
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
-	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -47,7 +46,7 @@ func FuzzReadCheckAgreesWithTheGeneratedDecoder(f *testing.F) {
 			return // the fault may lie in a field that readCheck skips
 		}
 		want := whole.GetAttributes().GetRequest()
-		if err != nil || !reflect.DeepEqual(fromCheck(got.GetHttp()), fromCheck(want.GetHttp())) || !got.GetTime().AsTime().Equal(want.GetTime().AsTime()) {
+		if err != nil || !reflect.DeepEqual(newCheck(got), newCheck(want)) {
 			t.Errorf("got %v (error: %v), want %v", got, err, want)
 		}
 	})
@@ -63,31 +62,24 @@ func TestReadCheckRefusesAMessageThatIsCutShortAnywhere(t *testing.T) {
 }
 
 func TestACheckThatIsResetBeforeItIsReadCountsAsAbandoned(t *testing.T) {
-	a, abandoned := &Authorizer{metrics: &metrics{}}, &wireCounter{}
-	a.metrics.abandoned[viaGRPC] = abandoned
+	abandoned := 0
+	s := server{abandoned: func() { abandoned++ }}
 	fail := func(any) error { return context.Canceled }
 	reset, cancel := context.WithCancel(t.Context())
 	cancel()
 
-	if _, err := (checkServer{a: a}).handle(nil, t.Context(), fail, nil); err == nil || abandoned.count != 0 {
-		t.Errorf("an unreadable Check: error %v, %d abandoned", err, abandoned.count)
+	if _, err := s.handle(nil, t.Context(), fail, nil); err == nil || abandoned != 0 {
+		t.Errorf("an unreadable Check: error %v, %d abandoned", err, abandoned)
 	}
-	if _, err := (checkServer{a: a}).handle(nil, reset, fail, nil); err == nil || abandoned.count != 1 {
-		t.Errorf("a reset Check: error %v, %d abandoned", err, abandoned.count)
+	if _, err := s.handle(nil, reset, fail, nil); err == nil || abandoned != 1 {
+		t.Errorf("a reset Check: error %v, %d abandoned", err, abandoned)
 	}
 }
-
-type wireCounter struct {
-	prometheus.Counter
-	count int
-}
-
-func (c *wireCounter) Inc() { c.count++ }
 
 func TestAnInterceptorSeesTheWholeCheckRequest(t *testing.T) {
 	wire := wireOf(t, nil)
 	decode := func(into any) error { return proto.Unmarshal(wire, into.(proto.Message)) }
-	principal, err := checkServer{}.handle(nil, t.Context(), decode,
+	principal, err := server{}.handle(nil, t.Context(), decode,
 		func(_ context.Context, req any, _ *grpc.UnaryServerInfo, _ grpc.UnaryHandler) (any, error) {
 			return req.(*authv3.CheckRequest).GetAttributes().GetSource().GetPrincipal(), nil
 		})

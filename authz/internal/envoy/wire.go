@@ -1,4 +1,4 @@
-package authz
+package envoy
 
 import (
 	"unsafe"

@@ -1,30 +1,26 @@
-package authz
+package match
 
 import (
-	"net/http"
 	"net/url"
 	"strings"
 )
 
-const (
-	maxTargetBytes = 16 << 10
-	bridgePrefix   = "/_bridge"
-)
+const maxTargetBytes = 16 << 10
 
-// checkTarget refuses a target that cannot be matched, or put in a Location header, safely.
-func checkTarget(target string) *Reply {
+// CheckTarget refuses a target that cannot be matched, or put in a Location header, safely.
+func CheckTarget(target string) error {
 	if len(target) > maxTargetBytes {
-		return &Reply{Status: http.StatusRequestURITooLong, Code: "target_too_long", Detail: "The path and query are over 16 KiB."}
+		return ErrTargetTooLong
 	}
 	if !strings.HasPrefix(target, "/") || strings.ContainsFunc(target, func(c rune) bool { return c <= ' ' || c == 0x7f || c == '#' }) {
-		return new(malformed("The target must be a path and query, with no space, control character or fragment."))
+		return ErrBadTarget
 	}
 	return nil
 }
 
 // normalForms returns the ways in which an application may read path: decoded and case-folded, with
 // backslashes, path parameters and doubled slashes resolved. It refuses a dot segment in any.
-func normalForms(path string) ([]string, *Reply) {
+func normalForms(path string) ([]string, error) {
 	if isPlain(path) {
 		return []string{path}, nil
 	}
@@ -38,7 +34,7 @@ func normalForms(path string) ([]string, *Reply) {
 	for i, input := range inputs {
 		decoded, err := url.PathUnescape(input)
 		if err != nil {
-			return nil, new(malformed("The path has a bad percent-escape."))
+			return nil, ErrBadEscape
 		}
 		// Upper first, so that letters such as "ſ" fold as case-blind routers fold them.
 		folded := strings.ToLower(strings.ToUpper(decoded))
@@ -46,7 +42,7 @@ func normalForms(path string) ([]string, *Reply) {
 		var form strings.Builder
 		for segment := range strings.SplitSeq(dropParameters(strings.ReplaceAll(folded, `\`, "/")), "/") {
 			if segment == "." || segment == ".." {
-				return nil, new(badRequest("path_ambiguous", "The path has a dot segment, which applications resolve in different ways."))
+				return nil, ErrDotSegment
 			}
 			if segment != "" {
 				form.WriteString("/" + segment)
@@ -78,7 +74,8 @@ func dropParameters(path string) string {
 	return strings.Join(segments, "/")
 }
 
-func underPrefix(path, prefix string) bool {
+// UnderPrefix reports whether path starts with prefix, on whole segments.
+func UnderPrefix(path, prefix string) bool {
 	rest, ok := strings.CutPrefix(path, prefix)
 	return ok && (rest == "" || rest[0] == '/')
 }

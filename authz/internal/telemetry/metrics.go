@@ -1,4 +1,4 @@
-package authz
+package telemetry
 
 import (
 	"sync"
@@ -8,22 +8,27 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// Every label comes from configuration or from a fixed set, never from a request.
-type metrics struct {
-	duration  [viaCount]prometheus.Observer
-	abandoned [viaCount]prometheus.Counter
-	decisions *prometheus.CounterVec
+// Metrics take every label from configuration or from a fixed set, never from a request.
+type Metrics struct {
+	FromMemory, fromRedis, missed prometheus.Counter
+	KeepWarmRefused               prometheus.Counter
+	Abandoned                     [protocolCount]prometheus.Counter
 
-	fromMemory, fromRedis, missed prometheus.Counter
-	keepWarmFull                  prometheus.Counter
+	duration     [protocolCount]prometheus.Observer
+	decisions    *prometheus.CounterVec
+	firstSuccess func()
 
 	exchanges        *prometheus.CounterVec
 	exchangeDuration *prometheus.HistogramVec
-
-	firstSuccess func()
 }
 
-func newMetrics(registry prometheus.Registerer, a *Authorizer) *metrics {
+// Gauges are read at each scrape.
+type Gauges struct {
+	Budget  func() time.Duration
+	Waiting func() int64
+}
+
+func newMetrics(registry prometheus.Registerer, gauges Gauges) *Metrics {
 	with := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Namespace: "authzbridge", Name: name, Help: help}, labels)
@@ -36,13 +41,13 @@ func newMetrics(registry prometheus.Registerer, a *Authorizer) *metrics {
 	}
 
 	lookups := counter("cache_lookups_total", "Token lookups, by the tier that answered.", "tier")
-	m := &metrics{
-		decisions:    counter("decisions_total", "Answers given, by route, outcome and denial code.", "route", "outcome", "code"),
-		fromMemory:   lookups.WithLabelValues("memory"),
-		fromRedis:    lookups.WithLabelValues("redis"),
-		missed:       lookups.WithLabelValues("miss"),
-		keepWarmFull: counter("keep_warm_refused_total", "Hits on tokens that keepWarm had no room for.").WithLabelValues(),
-		exchanges:    counter("exchanges_total", "Token exchanges, by provider and class of result.", "provider", "class"),
+	m := &Metrics{
+		decisions:       counter("decisions_total", "Answers given, by route, outcome and denial code.", "route", "outcome", "code"),
+		FromMemory:      lookups.WithLabelValues("memory"),
+		fromRedis:       lookups.WithLabelValues("redis"),
+		missed:          lookups.WithLabelValues("miss"),
+		KeepWarmRefused: counter("keep_warm_refused_total", "Hits on tokens that keepWarm had no room for.").WithLabelValues(),
+		exchanges:       counter("exchanges_total", "Token exchanges, by provider and class of result.", "provider", "class"),
 		exchangeDuration: histogram("exchange_duration_seconds", "Time of an exchange, its queue included.", "provider",
 			.01, .025, .05, .1, .2, .35, .5, 1, 2, 4, 8),
 	}
@@ -50,14 +55,14 @@ func newMetrics(registry prometheus.Registerer, a *Authorizer) *metrics {
 	duration := histogram("check_duration_seconds", "Time to answer, by protocol.", "protocol",
 		.0001, .0005, .001, .005, .025, .05, .1, .125, .15, .2, .5, 1, 2.5, 5, 10)
 	abandoned := counter("checks_abandoned_total", "Requests whose caller gave up before the answer.", "protocol")
-	for v := range viaCount {
-		m.duration[v], m.abandoned[v] = duration.WithLabelValues(v.String()), abandoned.WithLabelValues(v.String())
+	for p := range protocolCount {
+		m.duration[p], m.Abandoned[p] = duration.WithLabelValues(p.String()), abandoned.WithLabelValues(p.String())
 	}
 
 	with.NewGaugeFunc(gauge("check_budget_seconds", "The time that the gateway allows a gRPC Check."),
-		func() float64 { return a.live.Load().Check.Budget.Seconds() })
+		func() float64 { return gauges.Budget().Seconds() })
 	with.NewGaugeFunc(gauge("checks_waiting", "gRPC Checks that are waiting for a provider."),
-		func() float64 { return float64(a.waiting.Load()) })
+		func() float64 { return float64(gauges.Waiting()) })
 
 	started := time.Now()
 	first := with.NewGauge(gauge("first_success_seconds", "Time from start to the first request allowed with a token; 0 until then."))
@@ -65,7 +70,8 @@ func newMetrics(registry prometheus.Registerer, a *Authorizer) *metrics {
 	return m
 }
 
-func (m *metrics) countMiss(foundInRedis bool) {
+// CountLookup counts a token that was not in memory.
+func (m *Metrics) CountLookup(foundInRedis bool) {
 	if foundInRedis {
 		m.fromRedis.Inc()
 	} else {

@@ -1,0 +1,90 @@
+// Package envoy is the wire format of Envoy's ext_authz v3 gRPC service.
+package envoy
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/authzbridge/authzbridge/authz/internal/header"
+)
+
+// Check is what Envoy says about a client's request. Its strings share the memory of the whole
+// message, so whatever outlives the request must clone them.
+type Check struct {
+	Method, Host, Target string
+	Header               map[string]string
+	// Received is when Envoy began the request, by Envoy's clock. It is zero if Envoy does not say.
+	Received time.Time
+}
+
+// Handler answers a Check, with [Allow] or [Deny]. It cannot return an error, which Envoy would turn
+// into an empty 403.
+type Handler func(context.Context, Check) *Response
+
+// Register adds the service to a server. abandoned is called for each Check that Envoy gave up on
+// before it could be read.
+func Register(registrar grpc.ServiceRegistrar, answer Handler, abandoned func()) {
+	s, stock := server{answer: answer, abandoned: abandoned}, &authv3.Authorization_ServiceDesc
+	registrar.RegisterService(&grpc.ServiceDesc{
+		ServiceName: stock.ServiceName, HandlerType: stock.HandlerType, Metadata: stock.Metadata,
+		Methods: []grpc.MethodDesc{{MethodName: "Check", Handler: s.handle}},
+	}, s)
+}
+
+type server struct {
+	authv3.UnimplementedAuthorizationServer
+	answer    Handler
+	abandoned func()
+}
+
+// handle replaces the generated handler, so as to decode less and to count abandoned Checks.
+//
+//nolint:revive // gRPC sets the order of the arguments
+func (s server) handle(_ any, ctx context.Context, decode func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
+	receive := func(message any) error {
+		err := decode(message)
+		if err != nil && ctx.Err() != nil {
+			s.abandoned()
+		}
+		return err
+	}
+	if interceptor != nil { // it expects the whole CheckRequest
+		return authv3.Authorization_ServiceDesc.Methods[0].Handler(s, ctx, receive, interceptor)
+	}
+
+	var undecoded emptypb.Empty // it has no fields, and so keeps them all as they came
+	if err := receive(&undecoded); err != nil {
+		return nil, err
+	}
+	attributes, err := readCheck(undecoded.ProtoReflect().GetUnknown())
+	if err != nil {
+		return nil, err
+	}
+	return s.answer(ctx, newCheck(attributes)), nil
+}
+
+// Check serves a server that has an interceptor.
+func (s server) Check(ctx context.Context, req *authv3.CheckRequest) (*Response, error) {
+	return s.answer(ctx, newCheck(req.GetAttributes().GetRequest())), nil
+}
+
+func newCheck(attributes *authv3.AttributeContext_Request) Check {
+	h := attributes.GetHttp()
+	c := Check{Method: h.GetMethod(), Host: h.GetHost(), Target: h.GetPath(), Header: h.GetHeaders()}
+	if stamp := attributes.GetTime(); stamp.GetSeconds() > 0 {
+		c.Received = stamp.AsTime()
+	}
+	// With encode_raw_headers, Envoy fills header_map in place of headers.
+	if raw := h.GetHeaderMap().GetHeaders(); len(c.Header) == 0 {
+		c.Header = make(map[string]string, len(raw))
+		for _, field := range raw {
+			header.Add(c.Header, field.GetKey(), cmp.Or(string(field.GetRawValue()), field.GetValue()))
+		}
+	}
+	return c
+}

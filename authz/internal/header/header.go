@@ -1,0 +1,62 @@
+// Package header knows the syntax of header names and values.
+package header
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Add puts a field in fields under its lower-case name, joining a repeated one as Envoy does.
+func Add(fields map[string]string, name, value string) {
+	name = strings.ToLower(name)
+	if earlier, repeated := fields[name]; repeated {
+		separator := ","
+		if name == "cookie" {
+			separator = "; "
+		}
+		value = earlier + separator + value
+	}
+	fields[name] = value
+}
+
+// Only reports whether s holds nothing but ASCII letters, digits and the bytes in extra.
+func Only(s, extra string) bool {
+	for i := range len(s) {
+		c := s[i]
+		if (c|0x20 < 'a' || c|0x20 > 'z') && (c < '0' || c > '9') && strings.IndexByte(extra, c) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// IsToken reports whether s can be a method or a header name (RFC 9110 section 5.6.2).
+func IsToken(s string) bool { return s != "" && Only(s, "!#$%&'*+-.^_`|~") }
+
+// Spellings returns name with every mix of "-" and "_", which CGI and many frameworks read alike.
+func Spellings(name string) []string {
+	i := strings.IndexAny(name, "-_")
+	if i < 0 {
+		return []string{name}
+	}
+	var all []string
+	for _, rest := range Spellings(name[i+1:]) {
+		all = append(all, name[:i]+"-"+rest, name[:i]+"_"+rest)
+	}
+	return all
+}
+
+// Escape percent-encodes whatever could change the meaning of a value on its way: controls,
+// non-ASCII, the list separator, and spaces at either end.
+func Escape(value string) string {
+	var text strings.Builder
+	for i := range len(value) {
+		c := value[i]
+		if c < ' ' || c > '~' || c == '%' || c == ',' || c == ' ' && (i == 0 || i == len(value)-1) {
+			fmt.Fprintf(&text, "%%%02X", c)
+		} else {
+			text.WriteByte(c)
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,90 @@
+package match
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/authzbridge/authzbridge/authz/internal/header"
+	"github.com/authzbridge/authzbridge/internal/base/field"
+)
+
+// Rule is the requests that a route is for, in canonical form.
+type Rule struct {
+	// Hosts are keys of [Hosts].
+	Hosts []string
+	// PathPrefix has no final slash, so that of the root is "".
+	PathPrefix string
+	// Methods are upper-case. None means all.
+	Methods []string
+
+	normalPrefix string
+}
+
+// NewRule checks a route's settings. Errors name their configuration keys.
+func NewRule(hosts []string, pathPrefix string, methods []string) (Rule, error) {
+	var errs field.Errors
+	var r Rule
+	r.setHosts(&errs, hosts)
+	r.setPrefix(&errs, cmp.Or(pathPrefix, "/"))
+	r.setMethods(&errs, methods)
+	return r, errs.Err()
+}
+
+func (r *Rule) setHosts(errs *field.Errors, patterns []string) {
+	if len(patterns) == 0 {
+		errs.Add("hosts", "list at least one, such as api.example.com")
+	}
+	for i, pattern := range patterns {
+		if host, ok := hostKey(pattern); ok {
+			r.Hosts = append(r.Hosts, host)
+		} else {
+			errs.Add(field.Index("hosts", i), "%q is not a host; write it like api.example.com or *.example.com, with no scheme or path", pattern)
+		}
+	}
+	slices.Sort(r.Hosts)
+	r.Hosts = slices.Compact(r.Hosts)
+}
+
+func (r *Rule) setPrefix(errs *field.Errors, prefix string) {
+	r.PathPrefix = strings.TrimSuffix(prefix, "/")
+	forms, err := normalForms(r.PathPrefix)
+	switch {
+	case prefix[0] != '/':
+		errs.Add("pathPrefix", "must start with /")
+	case strings.Contains(prefix, "*"):
+		errs.Add("pathPrefix", "is a prefix and not a pattern; remove the *")
+	case err != nil || !header.Only(prefix, "/%-._~!$&'()+,=:@") || strings.Contains(prefix, "//"):
+		errs.Add("pathPrefix", `must be percent-encoded, with no query, dot segment, doubled slash, ";" or "\"`)
+	case UnderPrefix(forms[0], BridgePrefix):
+		errs.Add("pathPrefix", "%s is the bridge's own; choose another", BridgePrefix)
+	default:
+		r.normalPrefix = forms[0]
+	}
+}
+
+func (r *Rule) setMethods(errs *field.Errors, methods []string) {
+	for _, method := range methods {
+		if !header.IsToken(method) {
+			errs.Add("methods", "%q is not a method such as GET", method)
+		}
+		r.Methods = append(r.Methods, strings.ToUpper(method))
+		if strings.EqualFold(method, http.MethodGet) {
+			r.Methods = append(r.Methods, http.MethodHead)
+		}
+	}
+}
+
+func (r *Rule) accepts(method string) bool {
+	return len(r.Methods) == 0 || slices.Contains(r.Methods, method)
+}
+
+// sharesMethodsWith reports whether some method leaves no way to choose between the rules. One that
+// lists the method wins over one that lists none.
+func (r *Rule) sharesMethodsWith(other Rule) bool {
+	if len(other.Methods) == 0 {
+		return len(r.Methods) == 0
+	}
+	return slices.ContainsFunc(r.Methods, other.accepts)
+}

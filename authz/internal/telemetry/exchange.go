@@ -1,0 +1,49 @@
+package telemetry
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/authzbridge/authzbridge/exchange"
+)
+
+// Exchange describes one call to a provider.
+type Exchange struct {
+	Provider, Route, RequestID string
+	Refresh                    bool
+}
+
+// BeginExchange starts the record of an exchange. The function that it returns completes it.
+func (r *Recorder) BeginExchange(ctx context.Context, e Exchange) (context.Context, func(error)) {
+	started := time.Now()
+	span := trace.SpanFromContext(context.Background()) // one that does nothing
+	if r.tracer != nil {
+		ctx, span = r.tracer.Start(ctx, "authzbridge.exchange", trace.WithSpanKind(trace.SpanKindClient))
+	}
+
+	return ctx, func(err error) {
+		elapsed, class, level := time.Since(started), "ok", slog.LevelInfo
+		attrs := []slog.Attr{
+			slog.String("request_id", e.RequestID), slog.String("route", e.Route),
+			slog.String("provider", e.Provider), slog.Bool("refresh", e.Refresh),
+		}
+		if err != nil {
+			class = string(exchange.AsError(err).Class)
+			if class != string(exchange.Rejected) {
+				level = slog.LevelWarn
+			}
+			attrs = append(attrs, slog.String("cause", err.Error()))
+			span.SetStatus(codes.Error, class)
+		}
+		r.exchanges.WithLabelValues(e.Provider, class).Inc()
+		r.exchangeDuration.WithLabelValues(e.Provider).Observe(elapsed.Seconds())
+		span.SetAttributes(attribute.String("authzbridge.provider", e.Provider), attribute.String("authzbridge.class", class))
+		span.End()
+		r.log.LogAttrs(ctx, level, "exchange", append(attrs, slog.String("class", class), milliseconds(elapsed))...)
+	}
+}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -250,7 +251,7 @@ func FuzzLoad(f *testing.F) {
 			return // it could name any file on this machine
 		}
 		c, err := load(t, text, nil)
-		if problems, ok := errors.AsType[*Error](err); ok && problems.Problems[0].Line < 1 || !ok && (err != nil || c.Authz.Routes == nil) {
+		if problems, ok := errors.AsType[*spec.Error](err); ok && problems.Problems[0].Line < 1 || !ok && (err != nil || c.Authz.Routes == nil) {
 			t.Errorf("got %v", err)
 		}
 	})

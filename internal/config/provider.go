@@ -4,78 +4,82 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/field"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
-func (c *Config) decodeProviders(n node, previous *Config) {
-	c.Providers, c.providerOptions = map[string]*exchange.Client{}, map[string]exchange.Options{}
-	for _, e := range n.entries() {
-		opts := decodeProvider(e.node)
-		client := previous.Providers[e.key]
-		if client == nil || !reflect.DeepEqual(opts, previous.providerOptions[e.key]) {
+// clients holds the providers by name. One whose settings are wrong is nil.
+type clients = map[string]*exchange.Client
+
+// providers keeps the previous client of each provider whose options have not changed.
+func (b builder) providers(specs map[string]spec.Provider, previous *Config) (clients, map[string]exchange.Options) {
+	providers, options := clients{}, map[string]exchange.Options{}
+	for _, name := range slices.Sorted(maps.Keys(specs)) {
+		opts := b.providerOptions(specs[name])
+		client := previous.Providers[name]
+		if client == nil || !reflect.DeepEqual(opts, previous.providerOptions[name]) {
 			var err error
-			client, err = exchange.New(e.key, opts)
-			e.check(err)
+			client, err = exchange.New(name, opts)
+			b.check(field.Join("providers", name), err)
 		}
-		c.Providers[e.key], c.providerOptions[e.key] = client, opts
+		providers[name], options[name] = client, opts
 	}
+	return providers, options
 }
 
-func decodeProvider(n node) (p exchange.Options) {
-	n.object(func(o *object) {
-		p = exchange.Options{
-			Preset:            strings.ToLower(o.get("preset").text()),
-			Issuer:            o.get("issuer").text(),
-			TokenEndpoint:     o.get("tokenEndpoint").text(),
-			AllowInsecureHTTP: o.get("allowInsecureHttp").flag(),
-			ClientID:          o.get("clientId").text(),
-			ClientAuth:        exchange.ClientAuth(strings.TrimPrefix(strings.ToLower(o.get("clientAuth").text()), "client_secret_")),
-			ClientSecret:      o.get("clientSecret").secret(),
-			PrivateKey:        o.get("privateKey").secret(),
-			KeyID:             o.get("keyId").text(),
-			AssertionAudience: o.get("assertionAudience").text(),
-			ClientAssertion:   o.get("clientAssertion").secret(),
-			Params:            o.get("params").params(),
-			Errors:            map[string]exchange.Class{},
-			Concurrency:       o.get("concurrency").count(),
-			Queue:             o.get("queue").count(),
-			Timeout:           o.get("timeout").positiveDuration(),
+func (b builder) providerOptions(s spec.Provider) exchange.Options {
+	opts := exchange.Options{
+		Preset:            string(s.Preset),
+		Issuer:            s.Issuer,
+		TokenEndpoint:     s.TokenEndpoint,
+		AllowInsecureHTTP: s.AllowInsecureHTTP,
+		ClientID:          s.ClientID,
+		ClientAuth:        exchange.ClientAuth(s.ClientAuth),
+		ClientSecret:      b.secret(s.ClientSecret),
+		PrivateKey:        b.secret(s.PrivateKey),
+		KeyID:             s.KeyID,
+		AssertionAudience: s.AssertionAudience,
+		ClientAssertion:   b.secret(s.ClientAssertion),
+		Params:            s.Params,
+		Errors:            map[string]exchange.Class{},
+		Concurrency:       s.Concurrency,
+		Queue:             s.Queue,
+		Timeout:           time.Duration(s.Timeout),
+		CA:                b.fileData(s.TLS.CAFile),
+		CertFile:          b.filePath(s.TLS.CertFile),
+		KeyFile:           b.filePath(s.TLS.KeyFile),
+	}
+	for code, class := range s.Errors {
+		opts.Errors[code] = exchange.Class(class)
+	}
+	if s.Actor != nil {
+		opts.Actor = &exchange.Actor{
+			Token:             b.secret(s.Actor.Token),
+			ClientCredentials: s.Actor.ClientCredentials,
+			Scopes:            s.Actor.Scopes,
+			TokenType:         s.Actor.TokenType,
 		}
-		for _, e := range o.get("errors").entries() {
-			p.Errors[e.key] = exchange.Class(strings.ToLower(e.text()))
-		}
-		o.get("tls").object(func(o *object) {
-			p.CA, p.CertFile, p.KeyFile = o.get("caFile").fileData(), o.get("certFile").filePath(), o.get("keyFile").filePath()
-		})
-		o.section("actor", func(o *object) {
-			p.Actor = &exchange.Actor{
-				Token:             o.get("token").secret(),
-				ClientCredentials: o.get("clientCredentials").flag(),
-				Scopes:            o.get("scopes").words(),
-				TokenType:         o.get("tokenType").text(),
-			}
-		})
-	})
-	return p
+	}
+	return opts
 }
 
-// provider returns the client that n names. If that is unknown or broken, which has been reported,
-// it returns a stand-in, so that the rest of the route is still checked.
-func (c *Config) provider(n node) *exchange.Client {
-	names := slices.Sorted(maps.Keys(c.Providers))
-	name := n.text()
+// provider returns the client that the key at path names. If that is unknown or broken, which has
+// been reported, it returns a stand-in, so that the rest of the route is still checked.
+func (b builder) provider(path, name string, providers clients) *exchange.Client {
+	names := slices.Sorted(maps.Keys(providers))
 	if name == "" && len(names) == 1 {
 		name = names[0]
 	}
-	switch client, known := c.Providers[name]; {
+	switch client, known := providers[name]; {
 	case client != nil:
 		return client
 	case len(names) == 0:
-		n.fail("there are no providers; add one under providers")
+		b.fail(path, "there are no providers; add one under providers")
 	case !known:
-		n.fail("no provider is called %q; %s", name, suggest(name, names))
+		b.fail(path, "no provider is called %q; %s", name, spec.Suggest(name, names))
 	}
 	return standInProvider()
 }

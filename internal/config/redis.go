@@ -8,6 +8,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
 // Redis says how to reach the shared store.
@@ -29,44 +30,42 @@ type Redis struct {
 // String names the store without its credentials.
 func (r *Redis) String() string { return "redis " + strings.Join(r.Addresses, ",") }
 
-func decodeRedis(n node) *Redis {
-	if !n.isSet() {
+func (b builder) redis(s *spec.Redis) *Redis {
+	if s == nil {
 		return nil
 	}
 	r := &Redis{network: "tcp"}
-	n.object(func(o *object) {
-		url := o.get("url")
-		r.decodeURL(url)
-		addresses := o.get("addresses")
-		for _, address := range addresses.words() {
-			if r.Addresses = append(r.Addresses, address); !isHostPort(address) {
-				addresses.fail("each must be a host and port, such as redis-0:6379")
-			}
+	if s.URL != nil {
+		b.applyRedisURL(r, s.URL.Secret)
+	} else if len(s.Addresses) == 0 {
+		b.fail("redis", `set url, as in redis: {url: "redis://redis:6379/0"}`)
+	}
+	for _, address := range s.Addresses {
+		if r.Addresses = append(r.Addresses, address); !spec.IsHostPort(address) {
+			b.fail("redis.addresses", "each must be a host and port, such as redis-0:6379")
 		}
-		if !url.isSet() && len(r.Addresses) == 0 {
-			n.fail(`set url, as in redis: {url: "redis://redis:6379/0"}`)
-		}
+	}
 
-		r.username = cmp.Or(o.get("username").text(), r.username)
-		r.password = cmp.Or(o.get("password").secret(), r.password)
-		r.sentinelUsername, r.sentinelPassword = o.get("sentinelUsername").text(), o.get("sentinelPassword").secret()
-		r.Timeout = o.get("timeout").positiveDuration()
-		o.section("tls", func(o *object) { r.tls, r.serverName = decodeTLSFiles(o, "caFile"), o.get("serverName").text() })
-		r.decodeMode(o)
-	})
+	r.username = cmp.Or(s.Username, r.username)
+	r.password = cmp.Or(b.secret(s.Password), r.password)
+	r.sentinelUsername, r.sentinelPassword = s.SentinelUsername, b.secret(s.SentinelPassword)
+	r.Timeout = time.Duration(s.Timeout)
+	if s.TLS != nil {
+		r.tls, r.serverName = b.tlsFiles("redis.tls", s.TLS.CertFile, s.TLS.KeyFile, s.TLS.CAFile), s.TLS.ServerName
+	}
+	b.applyRedisMode(r, s)
 	return r
 }
 
-func (r *Redis) decodeURL(n node) {
-	known := len(n.d.errs)
-	url := n.secretValue()
-	if url == "" || len(n.d.errs) > known {
+func (b builder) applyRedisURL(r *Redis, secret spec.Secret) {
+	url := b.secretValue(secret)
+	if url == "" || b.doc.Failed(secret.Key) {
 		return
 	}
 	// The library's error would quote the URL, password and all.
 	parsed, err := redis.ParseURL(url)
 	if err != nil || strings.Contains(url, "?") {
-		n.fail("use redis://[USER:PASSWORD@]HOST:PORT[/DB] with the password percent-encoded and no query, or rediss:// for TLS")
+		b.fail(secret.Key, "use redis://[USER:PASSWORD@]HOST:PORT[/DB] with the password percent-encoded and no query, or rediss:// for TLS")
 		return
 	}
 	r.network, r.Addresses, r.db = parsed.Network, []string{parsed.Addr}, parsed.DB
@@ -76,19 +75,18 @@ func (r *Redis) decodeURL(n node) {
 	}
 }
 
-func (r *Redis) decodeMode(o *object) {
-	modeNode, master := o.get("mode"), o.get("masterName")
-	mode := modeNode.oneOf("single", "sentinel", "cluster")
-	if r.masterName = master.text(); r.masterName != "" && !modeNode.isSet() {
+func (b builder) applyRedisMode(r *Redis, s *spec.Redis) {
+	mode := cmp.Or(s.Mode, "single")
+	if s.Mode == "" && s.MasterName != "" {
 		mode = "sentinel"
 	}
-	r.cluster = mode == "cluster"
+	r.masterName, r.cluster = s.MasterName, mode == "cluster"
 	switch {
 	case (mode == "sentinel") != (r.masterName != ""):
-		master.fail("mode: sentinel needs it, and no other mode takes it")
+		b.fail("redis.masterName", "mode: sentinel needs it, and no other mode takes it")
 	case mode == "single" && len(r.Addresses) > 1:
-		modeNode.fail("several addresses need mode: sentinel or mode: cluster")
+		b.fail("redis.mode", "several addresses need mode: sentinel or mode: cluster")
 	case r.cluster && r.db != 0:
-		modeNode.fail("a cluster has only database 0; change url")
+		b.fail("redis.mode", "a cluster has only database 0; change url")
 	}
 }

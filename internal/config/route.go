@@ -3,118 +3,108 @@ package config
 import (
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/field"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
-func (c *Config) decodeRoutes(n node) {
-	for _, item := range n.items() {
-		c.Routes = append(c.Routes, c.decodeRoute(item))
+func (b builder) routes(specs []spec.Route, providers clients) ([]authz.Route, *authz.Table) {
+	var routes []authz.Route
+	for i, s := range specs {
+		routes = append(routes, b.route(field.Index("routes", i), s, providers))
 	}
-	if len(c.Routes) == 0 {
-		n.fail("add at least one route, or every request is denied")
+	if len(routes) == 0 {
+		b.fail("routes", "add at least one route, or every request is denied")
 	}
-	var err error
-	c.Authz.Routes, err = authz.Compile(c.Routes)
-	n.d.errs.Nest("", err)
+	table, err := authz.Compile(routes)
+	b.check("", err)
+	return routes, table
 }
 
-func (c *Config) decodeRoute(n node) (r authz.Route) {
-	n.object(func(o *object) {
-		r = authz.Route{
-			Name:              o.get("name").text(),
-			Hosts:             o.get("hosts").words(),
-			PathPrefix:        o.get("pathPrefix").text(),
-			Methods:           o.get("methods").words(),
-			Public:            o.get("public").flag(),
-			KeepAuthorization: o.get("keepAuthorization").flag(),
-			CredentialHeader:  o.get("credentialHeader").text(),
-			TokenHeader:       o.get("tokenHeader").text(),
-			ClaimHeaders:      map[string]string{},
-			KeepWarm:          o.get("keepWarm").duration(),
+func (b builder) route(path string, s spec.Route, providers clients) authz.Route {
+	r := authz.Route{
+		Name:              s.Name,
+		Hosts:             s.Hosts,
+		PathPrefix:        s.PathPrefix,
+		Methods:           s.Methods,
+		Public:            s.Public,
+		KeepAuthorization: s.KeepAuthorization,
+		CredentialHeader:  s.CredentialHeader,
+		TokenHeader:       s.TokenHeader,
+		ClaimHeaders:      s.ClaimHeaders,
+		KeepWarm:          time.Duration(s.KeepWarm),
+	}
+	if s.Exchange != nil {
+		r.Exchange = b.target(path+".exchange", s.Exchange, providers)
+	}
+	if login := s.Login; login != nil {
+		r.Login = &authz.Login{
+			Provider:    b.provider(path+".login.provider", login.Provider, providers),
+			Scopes:      login.Scopes,
+			IdleTimeout: time.Duration(login.IdleTimeout),
+			MaxLifetime: time.Duration(login.MaxLifetime),
 		}
-		for _, e := range o.get("claimHeaders").entries() {
-			r.ClaimHeaders[e.key] = e.text()
+	}
+	if s.Validate != nil {
+		b.applyValidate(path+".validate", s.Validate, &r)
+	}
+	if cors := s.CORS; cors != nil {
+		r.CORS = &authz.CORS{
+			AllowOrigins:     cors.AllowOrigins,
+			AllowMethods:     cors.AllowMethods,
+			AllowHeaders:     cors.AllowHeaders,
+			ExposeHeaders:    cors.ExposeHeaders,
+			AllowCredentials: cors.AllowCredentials,
+			MaxAge:           time.Duration(cors.MaxAge),
 		}
-		o.section("exchange", func(o *object) { r.Exchange = c.decodeExchange(o) })
-		o.section("login", func(o *object) {
-			r.Login = &authz.Login{
-				Provider:    c.provider(o.get("provider")),
-				Scopes:      o.get("scopes").words(),
-				IdleTimeout: o.get("idleTimeout").positiveDuration(),
-				MaxLifetime: o.get("maxLifetime").positiveDuration(),
-			}
-		})
-		o.section("validate", func(o *object) { decodeValidate(o, &r) })
-		o.section("cors", func(o *object) {
-			r.CORS = &authz.CORS{
-				AllowOrigins:     o.get("allowOrigins").words(),
-				AllowMethods:     o.get("allowMethods").words(),
-				AllowHeaders:     o.get("allowHeaders").words(),
-				ExposeHeaders:    o.get("exposeHeaders").words(),
-				AllowCredentials: o.get("allowCredentials").flag(),
-				MaxAge:           o.get("maxAge").positiveDuration(),
-			}
-		})
-		o.section("resourceMetadata", func(o *object) {
-			r.Metadata = &authz.ResourceMetadata{
-				Resource:             o.get("resource").text(),
-				AuthorizationServers: o.get("authorizationServers").words(),
-				Scopes:               o.get("scopes").words(),
-				Name:                 o.get("name").text(),
-			}
-		})
-	})
+	}
+	if metadata := s.ResourceMetadata; metadata != nil {
+		r.Metadata = &authz.ResourceMetadata{
+			Resource:             metadata.Resource,
+			AuthorizationServers: metadata.AuthorizationServers,
+			Scopes:               metadata.Scopes,
+			Name:                 metadata.Name,
+		}
+	}
 	return r
 }
 
-func (c *Config) decodeExchange(o *object) *exchange.Target {
-	target, err := c.provider(o.get("provider")).Target(exchange.Params{
-		Audience:           o.get("audience").texts(),
-		Resource:           o.get("resource").texts(),
-		Scopes:             o.get("scopes").words(),
-		ClientID:           o.get("clientId").text(),
-		SubjectTokenType:   o.get("subjectTokenType").text(),
-		RequestedTokenType: o.get("requestedTokenType").text(),
-		Extra:              o.get("params").params(),
+func (b builder) target(path string, s *spec.Exchange, providers clients) *exchange.Target {
+	target, err := b.provider(path+".provider", s.Provider, providers).Target(exchange.Params{
+		Audience:           s.Audience,
+		Resource:           s.Resource,
+		Scopes:             s.Scopes,
+		ClientID:           s.ClientID,
+		SubjectTokenType:   s.SubjectTokenType,
+		RequestedTokenType: s.RequestedTokenType,
+		Extra:              s.Params,
 	})
 	if err != nil {
-		o.check(err)
+		b.check(path, err)
 		target, _ = standInProvider().Target(exchange.Params{}) // it needs none
 	}
 	return target
 }
 
-func decodeValidate(o *object, r *authz.Route) {
-	r.RequiredClaims = map[string][]string{}
-	if required := o.get("requiredClaims"); required.is(yaml.MappingNode) {
-		for _, e := range required.entries() {
-			r.RequiredClaims[e.key] = e.texts()
-		}
-	} else {
-		for _, name := range required.words() {
-			r.RequiredClaims[name] = nil
-		}
-	}
+func (b builder) applyValidate(path string, s *spec.Validate, r *authz.Route) {
+	r.RequiredClaims = s.RequiredClaims
 	if r.Exchange == nil {
-		return // an ID token is always verified, so only its claims are left to ask for
+		// An ID token is always verified, so only its claims are left to ask for.
+		b.doc.AllowOnly(path, "requiredClaims")
+		return
 	}
 
-	v := exchange.Validation{
-		Issuer:     o.get("issuer").text(),
-		JWKSURL:    o.get("jwksUrl").text(),
-		Audience:   o.get("audience").texts(),
-		Algorithms: o.get("algorithms").words(),
-		Leeway:     30 * time.Second,
-	}
-	if leeway := o.get("leeway"); leeway.isSet() {
-		v.Leeway = leeway.duration()
-	}
 	var err error
-	if r.Verifier, err = r.Exchange.Client().Verifier(v); err != nil {
-		o.check(err)
+	r.Verifier, err = r.Exchange.Client().Verifier(exchange.Validation{
+		Issuer:     s.Issuer,
+		JWKSURL:    s.JWKSURL,
+		Audience:   s.Audience,
+		Algorithms: s.Algorithms,
+		Leeway:     time.Duration(s.Leeway),
+	})
+	if err != nil {
+		b.check(path, err)
 		r.RequiredClaims = nil
 	}
 }

@@ -6,95 +6,85 @@ import (
 	"path/filepath"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 	"github.com/authzbridge/authzbridge/internal/base/seal"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
-// secret reads a string, {env: NAME} or {file: PATH}, and checks that it has a value. No message
-// quotes what was written, in case that is the secret itself.
-func (n node) secret() exchange.Secret {
-	const forms = "write the secret itself in quotes, {env: NAME} or {file: PATH}"
-	if !n.isSet() {
-		return exchange.Secret{}
-	}
-	if n.is(yaml.ScalarNode) {
-		value := strings.TrimRight(n.yaml.Value, "\r\n")
-		if value == "" || strings.HasPrefix(value, "${") || strings.HasPrefix(value, "$(") {
-			n.fail("is empty or an unexpanded variable; %s", forms)
-		}
-		return exchange.Secret{Value: value}
-	}
-
-	var source []entry
-	if n.is(yaml.MappingNode) {
-		source = n.entries()
-	}
+// secret finds a secret, and checks that it has a value.
+func (b builder) secret(s spec.Secret) exchange.Secret {
 	switch {
-	case len(source) == 1 && source[0].key == "env":
-		name := source[0].text()
-		value := strings.TrimRight(os.Getenv(name), "\r\n")
+	case s.Env != nil:
+		value := strings.TrimRight(os.Getenv(*s.Env), "\r\n")
 		if value == "" {
-			n.fail("the environment variable %s is unset or empty; export it", name)
+			b.fail(s.Key, "the environment variable %s is unset or empty; export it", *s.Env)
 		}
 		return exchange.Secret{Value: value}
-	case len(source) == 1 && source[0].key == "file" && source[0].isSet():
-		secret := exchange.Secret{File: source[0].filePath()}
-		if _, err := secret.Read(); err != nil {
-			source[0].fail("%v", err)
-		}
+	case s.File != spec.Path{}:
+		secret := exchange.Secret{File: b.filePath(s.File)}
+		_, err := secret.Read()
+		b.check(s.File.Key, err)
 		return secret
 	}
-	n.fail(forms)
-	return exchange.Secret{}
+	return exchange.Secret{Value: s.Value}
 }
 
 // secretValue is secret for a setting that is read only once.
-func (n node) secretValue() string {
-	value, _ := n.secret().Read() // secret has reported it
+func (b builder) secretValue(s spec.Secret) string {
+	value, _ := b.secret(s).Read() // secret has reported it
 	return strings.TrimSpace(value)
 }
 
-func (n node) key() []byte {
-	known := len(n.d.errs)
-	text := strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(n.secretValue())
-	key, err := base64.RawStdEncoding.DecodeString(text)
-	if err == nil && len(key) == seal.KeySize {
-		return key
+// keys returns the file's keys. If it has none, one is generated, and lasts through reloads.
+func (b builder) keys(f *spec.File, previous *Config) (keys [][]byte, generated bool) {
+	for i, secret := range f.Keys {
+		text := strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(b.secretValue(secret))
+		key, err := base64.RawStdEncoding.DecodeString(text)
+		if err == nil && len(key) == seal.KeySize {
+			keys = append(keys, key)
+		} else if path := field.Index("keys", i); !b.doc.Failed(path) {
+			b.fail(path, "must be %d bytes in base64; make one with `authzbridge keygen`", seal.KeySize)
+		}
 	}
-	if len(n.d.errs) == known {
-		n.fail("must be %d bytes in base64; make one with `authzbridge keygen`", seal.KeySize)
+	switch {
+	case len(f.Keys) > 0:
+		return keys, false
+	case f.Redis != nil:
+		b.fail("keys", "replicas that share Redis need the same key; make one with `authzbridge keygen`, and add keys: [{env: BRIDGE_KEY}]")
+		return nil, false
+	case previous.GeneratedKey:
+		return previous.Authz.Keys, true
 	}
-	return nil
+	return [][]byte{seal.NewKey()}, true
 }
 
 // filePath returns a readable file's path. A relative one starts from the configuration file.
-func (n node) filePath() string {
-	path, _ := n.file()
+func (b builder) filePath(p spec.Path) string {
+	path, _ := b.file(p)
 	return path
 }
 
-func (n node) fileData() []byte {
-	_, data := n.file()
+func (b builder) fileData(p spec.Path) []byte {
+	_, data := b.file(p)
 	return data
 }
 
-func (n node) file() (string, []byte) {
-	path := n.text()
-	if !n.isSet() {
+func (b builder) file(p spec.Path) (string, []byte) {
+	if p == (spec.Path{}) {
 		return "", nil
 	}
-	if strings.Contains(path, "-----BEGIN") {
-		n.fail("takes the path of a file, not its contents")
+	if strings.Contains(p.Name, "-----BEGIN") {
+		b.fail(p.Key, "takes the path of a file, not its contents")
 		return "", nil
 	}
+	path := p.Name
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(n.d.dir, path)
+		path = filepath.Join(b.dir, path)
 	}
-	data, err := n.d.sources.read(path)
+	data, err := b.readFile(path)
 	if err != nil {
-		n.fail("%v; check the path and its permissions", err)
+		b.fail(p.Key, "%v; check the path and its permissions", err)
 	}
 	return path, data
 }

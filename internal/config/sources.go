@@ -6,9 +6,29 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
+
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
 const maxFileBytes = 16 << 20
+
+// Load reads the file at path. From previous, which may be nil, it keeps a generated key and the
+// providers that have not changed, with their connections. It returns the files that it read even
+// on an error, since a change to any may mend it.
+func Load(path string, previous *Config) (*Config, Sources, error) {
+	sources := Sources{}
+	data, err := sources.read(path)
+	if err != nil {
+		return nil, sources, err
+	}
+	file, doc, err := spec.Decode(path, data)
+	if err != nil {
+		return nil, sources, err
+	}
+	c, err := builder{doc: doc, dir: filepath.Dir(path), readFile: sources.read}.build(file, previous)
+	return c, sources, err
+}
 
 // Sources are the files that a configuration came from, as they were when read. A missing one is nil.
 type Sources map[string]os.FileInfo
@@ -32,13 +52,10 @@ func (s Sources) Equal(other Sources) bool {
 	})
 }
 
-func (s *Sources) read(path string) ([]byte, error) {
-	if *s == nil {
-		*s = Sources{}
-	}
+func (s Sources) read(path string) ([]byte, error) {
 	// Before the read, so that a change during it is seen as a change.
-	if _, seen := (*s)[path]; !seen {
-		(*s)[path], _ = os.Stat(path) // nil if missing
+	if _, seen := s[path]; !seen {
+		s[path], _ = os.Stat(path) // nil if missing
 	}
 
 	file, err := os.Open(path)

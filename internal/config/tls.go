@@ -5,6 +5,8 @@ import (
 	"crypto/x509"
 	"fmt"
 	"os"
+
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
 // TLSFiles name PEM files. They are read at each use, so that a rotation needs no restart.
@@ -32,13 +34,13 @@ func (f TLSFiles) Pool() (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func decodeTLSFiles(o *object, caKey string) *TLSFiles {
-	cert, ca := o.get("certFile"), o.get(caKey)
-	f := &TLSFiles{CertFile: cert.filePath(), KeyFile: o.get("keyFile").filePath(), CAFile: ca.filePath()}
+// tlsFiles checks the files that the tls section at path names.
+func (b builder) tlsFiles(path string, cert, key, ca spec.Path) *TLSFiles {
+	f := &TLSFiles{CertFile: b.filePath(cert), KeyFile: b.filePath(key), CAFile: b.filePath(ca)}
 	if _, err := f.Certificate(); err != nil && f.CertFile+f.KeyFile != "" {
-		cert.fail("certFile and keyFile must be a PEM certificate and its key: %v", err)
+		b.fail(path+".certFile", "certFile and keyFile must be a PEM certificate and its key: %v", err)
 	}
 	_, err := f.Pool()
-	ca.check(err)
+	b.check(ca.Key, err)
 	return f
 }

@@ -1,0 +1,58 @@
+package config
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/authzbridge/authzbridge/authz"
+	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
+)
+
+// builder turns the structs of one file into options. Its methods record what is wrong and return
+// what they can, so that it goes on to find the rest.
+type builder struct {
+	doc *spec.Document
+	// dir is where a relative path starts from.
+	dir      string
+	readFile func(path string) ([]byte, error)
+}
+
+func (b builder) build(f *spec.File, previous *Config) (*Config, error) {
+	previous = cmp.Or(previous, &Config{})
+	c := &Config{
+		Startup: Startup{
+			Listen:    b.listen(f.Listen),
+			Redis:     b.redis(f.Redis),
+			CacheSize: cmp.Or(uint64(f.Cache.MaxSize), cache.DefaultMaxBytes),
+			Log:       Log{Text: f.Log.Format == "text"},
+			Readiness: Readiness{Deadline: time.Duration(f.Readiness.Deadline), ServeOnDeadline: f.Readiness.OnDeadline == "serve"},
+			Shutdown:  Shutdown{Delay: time.Duration(f.Shutdown.Delay), Timeout: time.Duration(f.Shutdown.Timeout)},
+		},
+		Authz: authz.Config{
+			PublicScheme: f.PublicScheme,
+			MaxTTL:       time.Duration(f.Cache.MaxTTL),
+			Check: authz.CheckConfig{
+				Budget:     time.Duration(f.Check.Budget),
+				Wait:       (*time.Duration)(f.Check.Wait),
+				MaxWaiting: f.Check.MaxWaiting,
+				Always307:  f.Check.Redirect == "307",
+			},
+		},
+	}
+	b.check("log.level", c.Log.Level.UnmarshalText([]byte(f.Log.Level)))
+	c.Authz.Keys, c.GeneratedKey = b.keys(f, previous)
+	c.Providers, c.providerOptions = b.providers(f.Providers, previous)
+	c.Routes, c.Authz.Routes = b.routes(f.Routes, c.Providers)
+	b.check("", c.Authz.Validate())
+	if err := b.doc.Err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// fail records a problem with the key at path.
+func (b builder) fail(path, format string, args ...any) { b.doc.Errors.Add(path, format, args...) }
+
+// check records the problems, if any, that a constructor found with the settings under path.
+func (b builder) check(path string, err error) { b.doc.Errors.Nest(path, err) }

@@ -1,0 +1,62 @@
+// Package spec describes the configuration file as plain structs. [Decode] fills them from YAML,
+// and [Schema] describes them to editors and to the chart. Neither reads another file or the
+// environment.
+//
+// Each key is one field, whose type says which forms it takes: string, bool, int, a list, a map, a
+// struct, or one of the value types of this package. Its tags say the rest:
+//
+//	key      its name in the file
+//	doc      what it means, for the schema
+//	default  what is read if it is absent or blank. A default that another package owns is left to it
+//	enum     the words that it can be, in any case
+//	blank    "on" if writing the key with no value is enough to turn something on
+//
+// A pointer is nil if its key is absent, or blank without that last tag.
+package spec
+
+// File is the whole configuration file.
+type File struct {
+	Listen       Listen              `key:"listen" doc:"The addresses to serve."`
+	Redis        *Redis              `key:"redis" doc:"The store that replicas share."`
+	Keys         []Secret            `key:"keys" doc:"Secrets from authzbridge keygen. The first seals, and all open. Replicas need the same ones."`
+	PublicScheme string              `key:"publicScheme" enum:"https,http" default:"https" doc:"How clients reach the gateway, for cookies and absolute URLs."`
+	Check        Check               `key:"check" doc:"How the gateway's Check is answered in time."`
+	Cache        Cache               `key:"cache" doc:"The limits on cached tokens."`
+	Readiness    Readiness           `key:"readiness" doc:"How long a replica waits for what it needs."`
+	Shutdown     Shutdown            `key:"shutdown" doc:"What a replica does after SIGTERM."`
+	Log          Log                 `key:"log" doc:"What is logged, and how."`
+	Providers    map[string]Provider `key:"providers" doc:"The identity providers, by name."`
+	Routes       []Route             `key:"routes" doc:"Which requests are allowed, and the token that each gets. Their order does not matter."`
+}
+
+// Check is the check section.
+type Check struct {
+	Budget     PositiveDuration `key:"budget" doc:"The gateway's timeout for a Check. The default is 200ms."`
+	MaxWaiting int              `key:"maxWaiting" doc:"Checks that may wait at once, for each replica. The default is 128."`
+	Redirect   string           `key:"redirect" enum:"auto,307" default:"auto" doc:"307 uses that status for GET too, for APIs that stream a GET's body."`
+	Wait       *Duration        `key:"wait" doc:"How long a miss waits before its redirect. 0s redirects every miss. The default is the budget less 80ms."`
+}
+
+// Cache is the cache section.
+type Cache struct {
+	MaxTTL  PositiveDuration `key:"maxTTL" doc:"The longest that a token is cached, and so the bound on revocation. The default is 15m."`
+	MaxSize Size             `key:"maxSize" doc:"Memory for tokens. Sessions may take as much again. The default is 64MiB."`
+}
+
+// Readiness is the readiness section.
+type Readiness struct {
+	Deadline   PositiveDuration `key:"deadline" default:"60s" doc:"When a waiting gate reads stalled, and Redis is waived."`
+	OnDeadline string           `key:"onDeadline" enum:"wait,serve" default:"wait" doc:"serve waives the providers too."`
+}
+
+// Shutdown is the shutdown section.
+type Shutdown struct {
+	Delay   Duration         `key:"delay" default:"5s" doc:"How long a replica serves on, while the gateway withdraws it."`
+	Timeout PositiveDuration `key:"timeout" default:"20s" doc:"How long it may then take to drain."`
+}
+
+// Log is the log section.
+type Log struct {
+	Level  string `key:"level" enum:"info,debug,warn,error" default:"info" doc:"debug adds a line for each allowed request."`
+	Format string `key:"format" enum:"json,text" default:"json" doc:"How each line is written."`
+}

@@ -1,0 +1,63 @@
+package spec
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// parse returns the one YAML document in data.
+func parse(data []byte) (*yaml.Node, *Problem) {
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, &Problem{Line: 1, Message: "the file is empty; it needs at least routes"}
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, new(syntaxProblem(data, err))
+		case document.Content[0].ShortTag() == "!!null": // a stray ---
+		case root != nil:
+			return nil, &Problem{Line: document.Line, Message: "a second document starts here; remove the --- line"}
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// syntaxProblem adds the likely cause to the parser's message, whose line is often only near it.
+func syntaxProblem(data []byte, err error) Problem {
+	p := Problem{Line: 1, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
+	if m := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(p.Message); m != nil {
+		p.Line, _ = strconv.Atoi(m[1]) // it is digits
+		p.Message = m[2]
+	}
+	if strings.Contains(p.Message, "anchor") {
+		p.Message = "a value starts with * or &; put it in quotes" // the parser would quote it, and it may be a secret
+	}
+	if strings.Contains(p.Message, "UTF-8") || strings.Contains(p.Message, "control characters") {
+		p.Message = "the file is not UTF-8 text; save it as UTF-8"
+	}
+
+	for _, cause := range []struct{ pattern, remedy string }{
+		{"(?m)^```", "this line is a Markdown fence; remove it and its closing one"},
+		{`(?m)^ *\t+[ \t]*[^\s#]`, "this line is indented with a tab; use spaces"},
+		{`(?m)^[^#\n]*\x{a0}`, "this line has a no-break space; use plain spaces"},
+		{`(?m)^[^#\n]*[\s\[,]\*(\.|\s*[\],\r\n])`, `a value that starts with * needs quotes, as in "*.example.com"`},
+		{`(?m)^[^#\n]*[{,] *\w+: +:\d`, `inside braces an address needs quotes, as in ":9001"`},
+		{`(?m)^[ -]*[A-Za-z]+:[^\s:/]`, "a key's colon needs a space after it"},
+	} {
+		if at := regexp.MustCompile(cause.pattern).FindIndex(data); at != nil {
+			return Problem{Line: 1 + bytes.Count(data[:at[0]], []byte("\n")), Message: cause.remedy}
+		}
+	}
+	p.Message = "not valid YAML: " + p.Message
+	return p
+}

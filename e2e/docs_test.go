@@ -1,11 +1,16 @@
 package e2e
 
 import (
+	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 )
@@ -26,10 +31,23 @@ func contents(t *testing.T, patterns ...string) (all string) {
 	return all
 }
 
+// configurationKeys joins the keys in what `authzbridge schema` prints.
+func configurationKeys(t *testing.T) string {
+	output, err := runBridge("", "schema")
+	harness.Must(t, err)
+	var schema jsonschema.Schema
+	harness.Must(t, json.Unmarshal([]byte(output), &schema))
+	keys := slices.Collect(maps.Keys(schema.Properties))
+	for _, section := range schema.Definitions {
+		keys = slices.AppendSeq(keys, maps.Keys(section.Properties))
+	}
+	return strings.Join(keys, " ")
+}
+
 func TestTheManualNamesEveryCodeKeyAndMetric(t *testing.T) {
 	for _, c := range []struct{ pattern, source, manual string }{
 		{`(?:Code: +|badRequest\(|forbidden\(|unavailable\(|show\()"(\w+)"`, contents(t, "authz/*.go", "internal/login/*.go"), contents(t, "docs/denials.md")},
-		{`\.(?:get|section)\("(\w+)"`, contents(t, "internal/config/*.go"), contents(t, "docs/configuration.md", "docs/providers.md", "docs/login.md", "docs/redis.md")},
+		{`(\w+)`, configurationKeys(t), contents(t, "docs/configuration.md", "docs/providers.md", "docs/login.md", "docs/redis.md")},
 		{`\b(?:counter|histogram|gauge|metric)\("(\w+)"`, contents(t, "authz/internal/telemetry/*.go", "internal/app/*.go"), contents(t, "docs/operating.md")},
 	} {
 		names := regexp.MustCompile(c.pattern).FindAllStringSubmatch(c.source, -1)

@@ -2,13 +2,16 @@ IMAGE ?= authzbridge:$(VERSION)
 CONTAINER_TOOL ?= docker
 DIST ?= dist
 
-.PHONY: image dist test-dist test-image test-kubernetes lint-kubernetes
+.PHONY: image dist schema test-dist test-image test-kubernetes lint-kubernetes
 
 image: ## Build the container image IMAGE with CONTAINER_TOOL (docker, podman or buildah)
 	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
 
 dist: ## Build archives for Linux and macOS, with checksums, into dist/
 	@scripts/dist '$(DIST)' '$(VERSION)' '$(LDFLAGS)'
+
+schema: ## Write the configuration's keys into the chart's values.schema.json
+	go test -count=1 -run '^TestTheChartsSchemaIsUpToDate$$' ./internal/config/spec -update
 
 test-dist: envoy ## Check the archives, and serve a cold request from an unpacked one
 	go test -count=1 -v -timeout 30m -run '^TestDist' ./e2e/release

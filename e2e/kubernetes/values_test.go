@@ -18,6 +18,9 @@ func TestTheChartRefusesValuesThatCannotWorkAndSaysWhy(t *testing.T) {
 		"no tag or digest":               {"image.tag=", "No image is published"},
 		"a mistyped value":               {"replicaCount=2", "replicaCount"},
 		"an unknown mode":                {"mode=http", "/mode"},
+		"a mistyped key in config":       {"config.check.budgett=1s", "'budgett' not allowed"},
+		"a mistyped key in a route":      {"config.routes[0].exchange.scope=read", "'scope' not allowed"},
+		"a time without its unit":        {"config.check.budget=200", "/config/check/budget"},
 		"a setting the chart writes":     {"config.listen.grpc=:1", "The chart writes config.listen"},
 		"TLS on a listener that is off":  {"tls.http.certFile=a,tls.http.keyFile=b", "only with mode: hold or mixed"},
 		"replicas without Redis":         {"replicas=2", "Set config.redis, mode: hold, or replicas: 1"},
@@ -34,6 +37,14 @@ func TestTheChartRefusesValuesThatCannotWorkAndSaysWhy(t *testing.T) {
 		})
 	}
 	mustRefuse(t, n.template("cilium-kanidm", "--set-json=config.routes=[]"), "config.routes is empty")
+}
+
+func TestTheChartTakesTheLenientFormsThatTheBridgeReads(t *testing.T) {
+	t.Parallel()
+	n := newNamespace(t)
+	n.install("cilium-kanidm", "--set=config.check.redirect=307,config.check.wait=0,config.log.level=DEBUG,"+
+		"config.providers.kanidm.preset=Kanidm,config.routes[0].name=404,config.routes[0].methods=GET POST,config.routes[0].public=no")
+	mustRun(t, n.validate(n.deployment().Spec.Template.Spec))
 }
 
 func TestOptionalValuesReachThePod(t *testing.T) {

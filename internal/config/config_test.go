@@ -59,6 +59,9 @@ func mustLoad(t *testing.T, text string, previous *Config) *Config {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if err := checkSchema(t, text); err != nil {
+		t.Fatalf("the schema refuses a file that loads: %v", err)
+	}
 	return c
 }
 
@@ -187,6 +190,7 @@ func TestAMistakeGetsAMessageThatNamesItsCauseAndNoSecret(t *testing.T) {
 		route("public: true, pathPrefix: /_bridge/x"):          "the bridge's own",
 		route("public: true, validate: {requiredClaims: a}"):   "only in a verified token",
 		route("login: {}"):                                     "needs issuer and clientId",
+		route("login: {}, validate: {leeway: }"):               "validate.leeway: unknown key; use one of requiredClaims",
 		route("exchange: {}, validate: "):                      "set issuer and jwksUrl",
 		route("exchange: {}, keepAuthorization: true"):         "uses Authorization itself",
 		route("exchange: {}, claimHeaders: {Host: sub}"):       "not a header that a route can use",
@@ -236,7 +240,8 @@ func TestEveryCompleteExampleIsValid(t *testing.T) {
 		t.Fatalf("found only %d examples", len(examples))
 	}
 	for _, example := range examples {
-		if _, err := load(t, example, nil); err != nil {
+		_, err := load(t, example, nil)
+		if err := errors.Join(err, checkSchema(t, example)); err != nil {
 			t.Errorf("%v\nin:\n%s", err, example)
 		}
 	}

@@ -80,9 +80,11 @@ func (defs definitions) ofStruct(t reflect.Type) *jsonschema.Schema {
 func enumSchema[S ~string](choices []S, aliases ...S) *jsonschema.Schema {
 	offered := &jsonschema.Schema{}
 	for _, choice := range choices {
-		offered.Enum = append(offered.Enum, string(choice))
+		// Never both 307 and "307": Helm takes them for duplicates, and refuses the whole schema.
 		if number, err := strconv.Atoi(string(choice)); err == nil {
 			offered.Enum = append(offered.Enum, number)
+		} else {
+			offered.Enum = append(offered.Enum, string(choice))
 		}
 	}
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -56,7 +57,8 @@ func (s *Secret) read(n node) {
 
 func (*Secret) schema(defs definitions) *jsonschema.Schema {
 	s := defs.ofStruct(reflect.TypeFor[Secret]())
-	s.Types, s.MinProperties, s.MaxProperties = append(textSchema().Types, "object"), new(1), new(1)
+	s.Types = slices.Concat(textSchema().Types, []string{"object"})
+	s.MinProperties, s.MaxProperties = new(1), new(1)
 	return s
 }
 

@@ -35,10 +35,11 @@ type attempt struct {
 
 	// state starts with the time, so that states sort by age.
 	state string
-	// returnURL follows the JSON raw, as escaping could make it six times as long.
+	// returnURL is stored after the JSON and not in it, as escaping could make it six times as long.
 	returnURL string
 }
 
+// attemptContext binds a sealed attempt to its host and state.
 func attemptContext(v authz.Visit, state string) []byte {
 	return fmt.Appendf(nil, "%d %s %s", attemptVersion, v.HostName(), state)
 }

@@ -21,7 +21,7 @@ func (s *Service) Callback(ctx context.Context, v authz.Visit, logins []*authz.L
 		return methodNotAllowed(http.MethodGet)
 	}
 	_, rawQuery, _ := strings.Cut(v.Target, "?")
-	query, _ := url.ParseQuery(rawQuery) // what does not parse is missing
+	query, _ := url.ParseQuery(rawQuery) // a parameter that does not parse counts as absent
 
 	a, ok := s.openAttempt(v, query.Get("state"))
 	i := slices.IndexFunc(logins, func(l *authz.Login) bool { return loginID(l) == a.Login })
@@ -37,7 +37,7 @@ func (s *Service) Callback(ctx context.Context, v authz.Visit, logins []*authz.L
 }
 
 func (s *Service) redeem(ctx context.Context, v authz.Visit, l *authz.Login, a attempt, query url.Values) authz.Reply {
-	// RFC 9207: an answer that names another issuer is part of a mix-up.
+	// A callback that names another issuer may be a mix-up attack (RFC 9207).
 	if iss := query.Get("iss"); iss != "" && strings.TrimSuffix(iss, "/") != strings.TrimSuffix(l.Provider.Issuer(), "/") {
 		return loginFailed("the callback names another issuer")
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/authzbridge/authzbridge/exchange"
 )
 
-// A session that is gone within loopWindow of its login, maxStreak times in a row, is a loop: a
-// provider that remembers the user would send the browser round for ever.
+// If a session is gone within loopWindow of its login, maxStreak times in a row, the bridge stops
+// starting logins. A provider that remembers the user would otherwise redirect the browser for ever.
 const (
 	loopWindow = 10 * time.Second
 	maxStreak  = 3

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// hostPrefix has a browser refuse the cookie from any other host, a sibling domain included.
+	// With hostPrefix, a browser lets no other host set the cookie, not even a sibling domain.
 	hostPrefix    = "__Host-"
 	sessionPrefix = "authzbridge-session-"
 	attemptPrefix = "authzbridge-login-"
@@ -63,7 +63,7 @@ func cookieName(v authz.Visit, name string) string {
 	return name
 }
 
-// setCookie returns reply with a cookie set, or deleted if value is empty. name is complete.
+// setCookie returns reply with a cookie set, or deleted if value is empty. name comes from cookieName.
 func setCookie(reply authz.Reply, v authz.Visit, name, value string, life time.Duration) authz.Reply {
 	c := http.Cookie{
 		Name: name, Value: value, Path: "/", MaxAge: max(int(life.Seconds()), 1),

@@ -3,6 +3,7 @@ package login
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,12 +17,13 @@ import (
 // revokeTimeout keeps a slow provider from holding up a logout that has already taken effect.
 const revokeTimeout = 3 * time.Second
 
-// Logout ends the browser's sessions on this host. A link from elsewhere only gets a page that asks.
+// Logout ends the browser's sessions on this host. A link from another site gets a page that asks
+// for confirmation.
 func (s *Service) Logout(ctx context.Context, v authz.Visit, logins []*authz.Login) authz.Reply {
 	switch {
 	case v.Method != http.MethodGet && v.Method != http.MethodPost:
 		return methodNotAllowed("GET, POST")
-	case intended(v):
+	case askedByUser(v):
 	case v.Method == http.MethodGet:
 		return show("logout_confirm", page.Page{Title: "Log out?", Text: "This ends your session on " + v.HostName() + ".", Action: "Log out", Post: authz.LogoutPath})
 	default:
@@ -37,12 +39,8 @@ func (s *Service) Logout(ctx context.Context, v authz.Visit, logins []*authz.Log
 			continue
 		}
 		// The cookie stays if the store is down: without it the session could never be ended.
-		record, err := s.cache.Take(ctx, sessionKey(v, l, credential))
-		if err != nil && !errors.Is(err, cache.ErrNotFound) {
+		if err := s.endSession(ctx, l.Provider, sessionKey(v, l, credential), v.ID()); err != nil {
 			return storeUnavailable(err)
-		}
-		if ended, err := decodeSession(record); err == nil && !ended.Spent { // else its refresher revokes
-			s.revoke(ctx, l, ended.RefreshToken, v.ID())
 		}
 
 		reply = setCookie(reply, v, cookieName(v, sessionPrefix+loginID(l)), "", 0)
@@ -55,8 +53,21 @@ func (s *Service) Logout(ctx context.Context, v authz.Visit, logins []*authz.Log
 	return reply
 }
 
-// intended reports whether the user, or a page of this very origin, asked for the request.
-func intended(v authz.Visit) bool {
+// endSession deletes a session and revokes its refresh token. If a refresh is under way, the replica
+// that runs it does the revoking, as only that one learns which token is current.
+func (s *Service) endSession(ctx context.Context, provider tokenIssuer, key cache.Key, requestID string) error {
+	record, err := s.cache.Take(ctx, key)
+	if err != nil && !errors.Is(err, cache.ErrNotFound) {
+		return err
+	}
+	if ended, err := decodeSession(record); err == nil && !ended.Spent {
+		revoke(ctx, s.log, provider, ended.RefreshToken, requestID)
+	}
+	return nil
+}
+
+// askedByUser reports whether the user, or a page of this very origin, asked for the request.
+func askedByUser(v authz.Visit) bool {
 	if v.Header["sec-purpose"] != "" { // a prefetch
 		return false
 	}
@@ -91,14 +102,14 @@ func endSessionURL(ctx context.Context, l *authz.Login) string {
 	return u.String()
 }
 
-func (s *Service) revoke(ctx context.Context, l *authz.Login, refreshToken, requestID string) {
+func revoke(ctx context.Context, log *slog.Logger, provider tokenIssuer, refreshToken, requestID string) {
 	if refreshToken == "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, revokeTimeout)
 	defer cancel()
-	if err := l.Provider.Revoke(ctx, refreshToken); err != nil {
-		s.log.WarnContext(ctx, "revocation failed", "request_id", requestID, "provider", l.Provider.Name(), "cause", err.Error())
+	if err := provider.Revoke(ctx, refreshToken); err != nil {
+		log.WarnContext(ctx, "revocation failed", "request_id", requestID, "provider", provider.Name(), "cause", err.Error())
 	}
 }
 

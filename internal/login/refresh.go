@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
@@ -16,33 +15,53 @@ import (
 const (
 	// retryAfter spaces the refreshes of one session while its provider refuses them.
 	retryAfter = time.Second
-	// storePatience is how long the only copy of new tokens is held for a store that is down.
-	storePatience = time.Minute
-	// ownerGrace is how long an owner that lost its lease to an outage gets to store its result.
+	// storeRetryLimit is how long a write is retried while the store is down. It is long because the
+	// write may hold the only copy of the new tokens.
+	storeRetryLimit = time.Minute
+	// ownerGrace is how long to wait for the result of a replica that lost its lease in mid-refresh. It
+	// may be alive, and only have been cut off from the store.
 	ownerGrace = time.Second
 	storePoll  = 50 * time.Millisecond
 )
 
-// refresher renews one session, under its lease.
+// recordStore is the part of [cache.Cache] that a refresh uses.
+type recordStore interface {
+	NewRecord(key cache.Key, value []byte, expires time.Time) cache.Record
+	Read(ctx context.Context, key cache.Key, idle time.Duration) cache.Flight[cache.Record]
+	Swap(ctx context.Context, key cache.Key, old, next cache.Record, idle time.Duration) error
+}
+
+// tokenIssuer is the part of [exchange.Client] that a refresh and a logout use.
+type tokenIssuer interface {
+	Name() string
+	Grant(ctx context.Context, form url.Values) (exchange.Token, error)
+	Revoke(ctx context.Context, refreshToken string) error
+}
+
+// refresher renews one session. Its caller holds the session's lease, but a lease can lapse, so what
+// keeps a refresh token from being sent twice is the Spent mark, which only one replica can swap in.
 type refresher struct {
-	*Service
-	login     *authz.Login
-	key       cache.Key
-	requestID string
+	records     recordStore
+	provider    tokenIssuer
+	log         *slog.Logger
+	key         cache.Key
+	idleTimeout time.Duration
+	requestID   string
 	// rejected is an access token that an exchange has refused, if there is one.
 	rejected string
 }
 
-// refresh returns the record that stands afterwards, or cache.ErrNotFound if the session is over.
+// refresh returns the record that is stored afterwards. If the session is over, that is the zero
+// Record, or the error is cache.ErrNotFound.
 func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Record, error) {
 	current, err := decodeSession(record)
 	switch {
 	case err != nil:
 		return cache.Record{}, err
 	case current.Spent:
-		return r.afterLostOwner(ctx, record, current)
+		return r.awaitOtherRefresh(ctx, record, current)
 	case r.canSkip(current) && record.OldKey:
-		return r.store(ctx, record, current.record(r.cache, r.key, record.Expires))
+		return r.store(ctx, record, current.record(r.records, r.key, record.Expires))
 	case r.canSkip(current):
 		return record, nil
 	case current.RefreshToken == "":
@@ -51,17 +70,17 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 
 	marked := current
 	marked.Spent = true
-	spent := marked.record(r.cache, r.key, record.Expires)
-	if err := r.cache.Swap(ctx, r.key, record, spent, r.login.IdleTimeout); errors.Is(err, cache.ErrConflict) {
+	spent := marked.record(r.records, r.key, record.Expires)
+	if err := r.records.Swap(ctx, r.key, record, spent, r.idleTimeout); errors.Is(err, cache.ErrConflict) {
 		return r.reread(ctx)
 	} else if err != nil {
-		// The mark may have been stored all the same, but the token was not sent: take it back.
-		_, _ = r.store(ctx, spent, record)
+		// The mark may have been stored all the same, but the token was not sent: remove the mark.
+		_, _ = r.finish(ctx, spent, record, current.RefreshToken)
 		return cache.Record{}, err
 	}
 
 	started := time.Now()
-	token, err := r.login.Provider.Grant(ctx, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {current.RefreshToken}})
+	token, err := r.provider.Grant(ctx, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {current.RefreshToken}})
 	r.logRefresh(ctx, started, err)
 	if err != nil {
 		e := exchange.AsError(err)
@@ -69,10 +88,10 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 			return r.end(ctx, spent, "the refresh was rejected")
 		}
 		if !e.Unspent {
-			return r.abandon(ctx, spent, current, "the outcome of the refresh is unknown")
+			return r.dropRefreshToken(ctx, spent, current, "the outcome of the refresh is unknown")
 		}
 		current.Failure, current.RefreshAt = &failure{e.Class, e.Error()}, time.Now().Add(retryAfter)
-		return r.store(ctx, spent, current.record(r.cache, r.key, record.Expires))
+		return r.finish(ctx, spent, current.record(r.records, r.key, record.Expires), current.RefreshToken)
 	}
 
 	// A new ID token came straight from the provider, so only its subject needs checking (OpenID
@@ -81,9 +100,15 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 	if claims.Of(next.IDToken).Text("sub") != claims.Of(current.IDToken).Text("sub") {
 		return r.end(ctx, spent, "the refresh returned another person's ID token")
 	}
-	stored, err := r.store(ctx, spent, next.record(r.cache, r.key, record.Expires))
+	return r.finish(ctx, spent, next.record(r.records, r.key, record.Expires), next.RefreshToken)
+}
+
+// finish replaces the marked record with next, which holds refreshToken. If the user has logged out
+// meanwhile it revokes that token, because a logout that finds the mark does not.
+func (r *refresher) finish(ctx context.Context, spent, next cache.Record, refreshToken string) (cache.Record, error) {
+	stored, err := r.store(ctx, spent, next)
 	if errors.Is(err, cache.ErrNotFound) {
-		r.revoke(ctx, r.login, next.RefreshToken, r.requestID) // the user logged out meanwhile
+		revoke(ctx, r.log, r.provider, refreshToken, r.requestID)
 	}
 	return stored, err
 }
@@ -96,22 +121,23 @@ func (r *refresher) canSkip(s session) bool {
 	return !s.due() && s.usable(cache.MinLife) && !s.refusedByExchange(r.rejected)
 }
 
-// store replaces old with next, and sits out an outage to do so. If something else has replaced old,
-// that is returned.
+// store replaces old with next, retrying while the store is down. If something else has replaced old,
+// it returns that instead.
 func (r *refresher) store(ctx context.Context, old, next cache.Record) (cache.Record, error) {
-	for deadline := time.Now().Add(storePatience); ; time.Sleep(storePoll) {
-		err := r.cache.Swap(ctx, r.key, old, next, r.login.IdleTimeout)
+	for deadline := time.Now().Add(storeRetryLimit); ; time.Sleep(storePoll) {
+		stored, err := next, r.records.Swap(ctx, r.key, old, next, r.idleTimeout)
 		if errors.Is(err, cache.ErrConflict) {
-			return r.reread(ctx)
+			stored, err = r.reread(ctx)
 		}
-		if err == nil || time.Now().After(deadline) {
-			return next, err
+		if err == nil || errors.Is(err, cache.ErrNotFound) || time.Now().After(deadline) {
+			return stored, err
 		}
 	}
 }
 
-// afterLostOwner deals with a refresh token that may have been sent. It is never sent again.
-func (r *refresher) afterLostOwner(ctx context.Context, spent cache.Record, s session) (cache.Record, error) {
+// awaitOtherRefresh handles a session that another replica marked as spent and has not finished with.
+// It waits briefly for that replica's result, and never sends the refresh token again.
+func (r *refresher) awaitOtherRefresh(ctx context.Context, spent cache.Record, s session) (cache.Record, error) {
 	for deadline := time.Now().Add(ownerGrace); time.Now().Before(deadline); time.Sleep(storePoll) {
 		record, err := r.reread(ctx)
 		if err != nil {
@@ -121,17 +147,18 @@ func (r *refresher) afterLostOwner(ctx context.Context, spent cache.Record, s se
 			return record, err
 		}
 	}
-	return r.abandon(ctx, spent, s, "a replica died during the refresh, so its outcome is unknown")
+	return r.dropRefreshToken(ctx, spent, s, "a replica died during the refresh, so its outcome is unknown")
 }
 
-// abandon gives up a refresh token that may be spent. An access token that still works serves out its life.
-func (r *refresher) abandon(ctx context.Context, spent cache.Record, s session, reason string) (cache.Record, error) {
+// dropRefreshToken forgets a refresh token that may have been used. The session lasts for as long as
+// its access token still works.
+func (r *refresher) dropRefreshToken(ctx context.Context, spent cache.Record, s session, reason string) (cache.Record, error) {
 	if !s.usable(cache.MinLife) || s.refusedByExchange(r.rejected) {
 		return r.end(ctx, spent, reason)
 	}
 	r.log.InfoContext(ctx, "session will end with its access token", "request_id", r.requestID, "cause", reason)
 	s.RefreshToken, s.Spent, s.Failure = "", false, nil
-	return r.store(ctx, spent, s.record(r.cache, r.key, spent.Expires))
+	return r.store(ctx, spent, s.record(r.records, r.key, spent.Expires))
 }
 
 func (r *refresher) end(ctx context.Context, record cache.Record, reason string) (cache.Record, error) {
@@ -140,12 +167,12 @@ func (r *refresher) end(ctx context.Context, record cache.Record, reason string)
 }
 
 func (r *refresher) reread(ctx context.Context) (cache.Record, error) {
-	record, _, err := r.cache.Read(ctx, r.key, r.login.IdleTimeout).Wait(ctx)
+	record, _, err := r.records.Read(ctx, r.key, r.idleTimeout).Wait(ctx)
 	return record, err
 }
 
 func (r *refresher) logRefresh(ctx context.Context, started time.Time, err error) {
-	log := r.log.With("request_id", r.requestID, "provider", r.login.Provider.Name(), "duration_ms", time.Since(started).Milliseconds())
+	log := r.log.With("request_id", r.requestID, "provider", r.provider.Name(), "duration_ms", time.Since(started).Milliseconds())
 	if err == nil {
 		log.InfoContext(ctx, "refresh", "class", "ok")
 		return

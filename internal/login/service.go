@@ -32,9 +32,9 @@ func New(c *cache.Cache, keys [][]byte, log *slog.Logger) (*Service, error) {
 // SetKeys replaces the keys.
 func (s *Service) SetKeys(keys [][]byte) error { return s.attempts.SetKeys(keys) }
 
-// Resolve returns the access token of the session that credential opens.
+// Resolve returns the access token of the session whose cookie is credential.
 func (s *Service) Resolve(v authz.Visit, l *authz.Login, credential, rejected string, p *authz.Patience) authz.Grant {
-	// Another route may keep the same session for longer.
+	// The record's own expiry is not enough: routes can share a session, and differ in MaxLifetime.
 	if c, ok := parseSessionCookie(credential); !ok || time.Now().Unix()-c.Issued > int64(l.MaxLifetime.Seconds()) {
 		return s.challenge(v, l, credential, p)
 	}
@@ -69,7 +69,10 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 		return session{}, true, err
 	}
 
-	r := &refresher{Service: s, login: l, key: key, requestID: v.ID(), rejected: rejected}
+	r := &refresher{
+		records: s.cache, provider: l.Provider, log: s.log,
+		key: key, idleTimeout: l.IdleTimeout, requestID: v.ID(), rejected: rejected,
+	}
 	if current.usable(p.MinLife) && !current.refusedByExchange(rejected) {
 		if current.due() || record.OldKey {
 			s.cache.Update(p.Context(), key, r.refresh)
@@ -91,7 +94,7 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 
 func storeUnavailable(err error) authz.Reply {
 	if errors.Is(err, bug.Err) {
-		return authz.ProviderFailure(err) // which blames the bridge
+		return authz.ProviderFailure(err) // it reports a panic as internal_error
 	}
 	return authz.Reply{
 		Status: http.StatusServiceUnavailable, Code: "session_store_unavailable", Cause: err.Error(),

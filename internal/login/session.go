@@ -11,7 +11,8 @@ import (
 
 const (
 	sessionVersion = 1
-	newTokenAge    = 3 * time.Second
+	// newTokenAge is how long an access token counts as just issued.
+	newTokenAge = 3 * time.Second
 )
 
 // session is the stored form of a login, as JSON in a sealed record.
@@ -25,10 +26,10 @@ type session struct {
 	UseUntil  time.Time `json:"useUntil"`
 	RefreshAt time.Time `json:"refreshAt"`
 
-	// Spent is stored before the refresh token is sent. Whoever gets the lease and finds it still set
-	// knows that the last owner died with the outcome unknown.
+	// Spent is stored before the refresh token is sent, and cleared with the result. A replica that
+	// gets the lease and finds it set cannot know whether the provider has used the token.
 	Spent bool `json:"spent,omitempty"`
-	// Failure is why the last refresh was refused. It stands until RefreshAt, for all replicas.
+	// Failure is why the last refresh was refused. No replica tries again before RefreshAt.
 	Failure *failure `json:"failure,omitempty"`
 }
 
@@ -58,12 +59,13 @@ func (s session) withTokens(token exchange.Token) session {
 
 func (s session) usable(minLife time.Duration) bool { return time.Until(s.UseUntil) > minLife }
 
-// refusedByExchange reports whether the access token is the one that an exchange has rejected, and is worth
-// replacing. A new one is not: then the person is simply not allowed.
+// refusedByExchange reports whether the access token is the one that an exchange has
+// rejected, so that a refresh may help. If it was only just issued, another would be rejected too.
 func (s session) refusedByExchange(rejected string) bool {
 	return s.AccessToken == rejected && time.Since(s.Issued) > newTokenAge
 }
 
+// due reports whether it is time to refresh.
 func (s session) due() bool { return s.RefreshToken != "" && !time.Now().Before(s.RefreshAt) }
 
 // whyUnusable explains an access token that is too old even after a refresh was tried.
@@ -77,12 +79,12 @@ func (s session) whyUnusable() error {
 	return &exchange.Error{Class: exchange.Unusable, Reason: "the access token lives for about a second or less; lengthen it at the provider"}
 }
 
-func (s session) record(c *cache.Cache, key cache.Key, expires time.Time) cache.Record {
+func (s session) record(c recordStore, key cache.Key, expires time.Time) cache.Record {
 	value, _ := json.Marshal(s) // plain fields cannot fail
 	return c.NewRecord(key, value, expires)
 }
 
-// decodeSession wipes the record's plain value. What it cannot read is no session.
+// decodeSession wipes the record's plain value. A value that it cannot read gives cache.ErrNotFound.
 func decodeSession(record cache.Record) (session, error) {
 	defer clear(record.Value)
 	var s session

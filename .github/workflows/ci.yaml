@@ -26,6 +26,7 @@ jobs:
           - lint-kubernetes
           - test
           - demo
+          - test-compat
           - test-interop
           - test-browser
           - test-valkey

@@ -45,7 +45,7 @@ func recordStored(t *testing.T, folder string) {
 // can. Without it, a recorded ticket, login attempt or rejection would expire within minutes.
 func longLifetimes(t *testing.T) (overlay string) {
 	dir, replaced, count := t.TempDir(), map[string]string{}, 0
-	constant := regexp.MustCompile(`(?m)\b(ticketTTL|attemptTTL|rejectionTTL) += .*$`)
+	constant := regexp.MustCompile(`(?m)\b(TTL|ticketTTL|attemptTTL|rejectionTTL) += .*$`)
 	for i, path := range productFiles(t, *checkout) {
 		source := read(t, path)
 		if found := len(constant.FindAllString(source, -1)); found > 0 {

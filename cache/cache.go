@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -40,6 +41,10 @@ type Options struct {
 	RedisTimeout time.Duration
 	// OnRedis is told the result of each health probe: nil once Redis answers a write and a read.
 	OnRedis func(error)
+	// NoEvents is for a short-lived command. It does not subscribe, so no replica counts it as one.
+	NoEvents bool
+	// Logger is warned of what an operator should mend.
+	Logger *slog.Logger
 }
 
 // Cache is safe for concurrent use. It must be closed.
@@ -70,6 +75,7 @@ func New(opts Options) (*Cache, error) {
 		return nil, field.Under("keys", err)
 	}
 	size := cmp.Or(opts.MaxBytes, DefaultMaxBytes)
+	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	c := &Cache{
 		ring:         ring,
 		tokens:       newTier(size),
@@ -81,12 +87,15 @@ func New(opts Options) (*Cache, error) {
 		c.records = newMemoryStore(c.copies)
 		return c, nil
 	}
-	c.redis = newRedisStore(opts.Redis, cmp.Or(opts.RedisTimeout, 100*time.Millisecond))
+	c.redis = newRedisStore(opts.Redis, cmp.Or(opts.RedisTimeout, 100*time.Millisecond), log)
 	c.records = c.redis
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var watcher sync.WaitGroup
 	watcher.Go(func() { c.watch(ctx, opts.OnRedis) })
+	if !opts.NoEvents {
+		watcher.Go(func() { c.redis.events.listen(ctx) })
+	}
 	c.stopWatching = func() { cancel(); watcher.Wait() }
 	return c, nil
 }

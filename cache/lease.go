@@ -14,9 +14,14 @@ const (
 	leaseTTL      = 2 * time.Second
 	renewInterval = leaseTTL / 4
 
-	// Polling starts fast, to catch a result within a Check's wait, and slows for a long queue.
+	// Where no event will come, polling starts fast, to catch a result within a Check's wait, and backs off.
 	minPoll = 5 * time.Millisecond
-	maxPoll = 50 * time.Millisecond
+	maxPoll = 250 * time.Millisecond
+	// Where one will, polling only has to notice an owner that died.
+	eventPoll = 400 * time.Millisecond
+
+	// publisherMark starts the id of an owner that publishes its release. Older releases do not.
+	publisherMark = "+"
 )
 
 var errLeaseTimeout = errors.New("timed out waiting for another replica")
@@ -32,12 +37,15 @@ type lease struct {
 }
 
 func newLease(st store, s slot) *lease {
-	return &lease{store: st, slot: s, owner: rand.Text(), stopRenewing: func() {}}
+	return &lease{store: st, slot: s, owner: publisherMark + rand.Text(), stopRenewing: func() {}}
 }
 
 // await returns the stored value once it is good enough, or once the lease is held. A held lease is
 // renewed until it is released.
 func (l *lease) await(ctx context.Context, enough func(value []byte) bool) ([]byte, error) {
+	// Listening starts before the first look, so that no release falls between a look and the wait.
+	released, stop := l.store.onRelease(l.slot)
+	defer stop()
 	var seen []byte
 	for poll := minPoll; ; {
 		value, leased, err := l.store.acquire(ctx, l.slot, l.owner, seen)
@@ -55,10 +63,16 @@ func (l *lease) await(ctx context.Context, enough func(value []byte) bool) ([]by
 			}
 			seen = value
 		default:
-			if !sleep(ctx, poll) {
+			pause := eventPoll
+			if !l.store.signalsReleases() {
+				pause, poll = poll, min(poll+poll/4, maxPoll)
+			}
+			select {
+			case <-released:
+			case <-time.After(pause):
+			case <-ctx.Done():
 				return nil, errLeaseTimeout
 			}
-			poll = min(poll+poll/32, maxPoll)
 		}
 	}
 }

@@ -69,6 +69,10 @@ func (m *memoryStore) release(_ context.Context, s slot, owner string, value []b
 	return nil
 }
 
+// Within one process a flight is the only one to want its lease, so nobody waits for a signal.
+func (*memoryStore) onRelease(slot) (<-chan struct{}, func()) { return nil, func() {} }
+func (*memoryStore) signalsReleases() bool                    { return false }
+
 func (m *memoryStore) swap(_ context.Context, s slot, old, value []byte, ttl time.Duration) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -2,7 +2,10 @@ package cache
 
 import (
 	"context"
+	"log/slog"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,19 +25,24 @@ return {value, ''}`
 	acquireScript = `
 local value = redis.call('GET', KEYS[1]) or ''
 if value ~= '' and value ~= ARGV[2] then return {value, ''} end
-if (redis.call('GET', KEYS[2]) or ARGV[1]) ~= ARGV[1] then return {value, ''} end
+local owner = redis.call('GET', KEYS[2]) or ARGV[1]
+if owner ~= ARGV[1] then return {value, owner} end
 redis.call('SET', KEYS[2], ARGV[1], 'PX', ARGV[3])
-return {value, 'ok'}`
+return {value, owner}`
 
 	renewScript = `
 if redis.call('GET', KEYS[2]) == ARGV[1] then redis.call('PEXPIRE', KEYS[2], ARGV[2]) end
 return {'', ''}`
 
+	// The user may lack the right to publish, hence pcall.
 	releaseScript = `
 local owned = redis.call('GET', KEYS[2]) == ARGV[1]
 if owned then redis.call('DEL', KEYS[2]) end
 if ARGV[2] ~= '' and (owned or not redis.call('GET', KEYS[1])) then
   redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
+  redis.pcall('PUBLISH', ARGV[4], '` + storedEvent + `' .. ARGV[5])
+elseif owned then
+  redis.pcall('PUBLISH', ARGV[4], '` + releasedEvent + `' .. ARGV[5])
 end
 return {'', ''}`
 
@@ -55,10 +63,13 @@ return {value, ''}`
 type redisStore struct {
 	client  redis.UniversalClient
 	breaker *breaker
+	events  *events
+	// pollUntil is set, in Unix nanoseconds, on meeting an owner that will not publish its release.
+	pollUntil atomic.Int64
 }
 
-func newRedisStore(client redis.UniversalClient, timeout time.Duration) *redisStore {
-	return &redisStore{client: client, breaker: newBreaker(timeout)}
+func newRedisStore(client redis.UniversalClient, timeout time.Duration, log *slog.Logger) *redisStore {
+	return &redisStore{client: client, breaker: newBreaker(timeout), events: newEvents(client, log)}
 }
 
 func (r *redisStore) get(ctx context.Context, s slot, touch time.Duration) ([]byte, error) {
@@ -67,7 +78,19 @@ func (r *redisStore) get(ctx context.Context, s slot, touch time.Duration) ([]by
 }
 
 func (r *redisStore) acquire(ctx context.Context, s slot, owner string, seen []byte) ([]byte, bool, error) {
-	return r.eval(ctx, acquireScript, s, owner, string(seen), millis(leaseTTL))
+	value, holder, err := r.eval(ctx, acquireScript, s, owner, string(seen), millis(leaseTTL))
+	if holder != "" && !strings.HasPrefix(holder, publisherMark) {
+		r.pollUntil.Store(time.Now().Add(leaseTTL).UnixNano())
+	}
+	return value, holder == owner, err
+}
+
+func (r *redisStore) onRelease(s slot) (<-chan struct{}, func()) {
+	return r.events.waiters.add(s.name, false)
+}
+
+func (r *redisStore) signalsReleases() bool {
+	return r.events.working.Load() && time.Now().UnixNano() > r.pollUntil.Load()
 }
 
 func (r *redisStore) renew(ctx context.Context, s slot, owner string) error {
@@ -76,13 +99,13 @@ func (r *redisStore) renew(ctx context.Context, s slot, owner string) error {
 }
 
 func (r *redisStore) release(ctx context.Context, s slot, owner string, value []byte, ttl time.Duration) error {
-	_, _, err := r.eval(ctx, releaseScript, s, owner, string(value), millis(max(ttl, time.Millisecond)))
+	_, _, err := r.eval(ctx, releaseScript, s, owner, string(value), millis(max(ttl, time.Millisecond)), r.events.channel, string(s.name[:]))
 	return err
 }
 
 func (r *redisStore) swap(ctx context.Context, s slot, old, value []byte, ttl time.Duration) (bool, error) {
-	_, ok, err := r.eval(ctx, swapScript, s, string(old), string(value), millis(max(ttl, time.Millisecond)))
-	return ok, err
+	_, status, err := r.eval(ctx, swapScript, s, string(old), string(value), millis(max(ttl, time.Millisecond)))
+	return status != "", err
 }
 
 func (r *redisStore) take(ctx context.Context, s slot) ([]byte, error) {
@@ -90,7 +113,7 @@ func (r *redisStore) take(ctx context.Context, s slot) ([]byte, error) {
 	return value, err
 }
 
-func (r *redisStore) eval(ctx context.Context, script string, s slot, args ...string) (value []byte, ok bool, err error) {
+func (r *redisStore) eval(ctx context.Context, script string, s slot, args ...string) (value []byte, status string, err error) {
 	// The braces put a value and its lease on the same node of a cluster.
 	tag := ":{" + s.name.String() + "}"
 	keys := []string{keyPrefix + s.space + tag, keyPrefix + "lease" + tag}
@@ -101,12 +124,12 @@ func (r *redisStore) eval(ctx context.Context, script string, s slot, args ...st
 		return err
 	})
 	if err != nil || len(reply) != 2 {
-		return nil, false, err
+		return nil, "", err
 	}
 	if reply[0] != "" {
 		value = []byte(reply[0])
 	}
-	return value, reply[1] != "", nil
+	return value, reply[1], nil
 }
 
 func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }

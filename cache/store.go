@@ -27,6 +27,10 @@ type store interface {
 	// release ends owner's lease, and stores value if given. An owner that has lost the lease
 	// replaces nothing.
 	release(ctx context.Context, s slot, owner string, value []byte, ttl time.Duration) error
+	// onRelease signals wake when the lease may have been released, until stop is called.
+	onRelease(s slot) (wake <-chan struct{}, stop func())
+	// signalsReleases reports whether onRelease can be relied on just now.
+	signalsReleases() bool
 	// swap replaces old with value, and reports whether value is now stored.
 	swap(ctx context.Context, s slot, old, value []byte, ttl time.Duration) (bool, error)
 	// take removes the value and returns it.

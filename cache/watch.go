@@ -48,19 +48,26 @@ func (c *Cache) watch(ctx context.Context, report func(error)) {
 }
 
 // probe writes and reads through the same commands as real work, so that it meets the same ACL.
+// It also publishes the heartbeat.
 func (r *redisStore) probe(ctx context.Context) error {
 	const script = `
 redis.call('SET', KEYS[1], ARGV[1], 'PX', 1000)
 redis.call('PEXPIRE', KEYS[1], 1000)
 local value = redis.call('GET', KEYS[1])
 redis.call('DEL', KEYS[1])
-return value`
+local sent = ARGV[3] ~= '' and redis.pcall('PUBLISH', ARGV[2], ARGV[3])
+return {value, type(sent) == 'table' and sent.err or ''}`
 	nonce := rand.Text()
-	got, err := r.client.Eval(ctx, script, []string{keyPrefix + "probe:" + nonce}, nonce).Text()
-	if err == nil && got != nonce {
+	reply, err := r.client.Eval(ctx, script, []string{keyPrefix + "probe:" + nonce}, nonce, r.events.channel, r.events.heartbeat()).StringSlice()
+	switch {
+	case err != nil:
+		return err
+	case len(reply) != 2 || reply[0] != nonce:
 		return errors.New("a value that was written came back changed")
+	case reply[1] != "":
+		r.events.refused(errors.New(reply[1]))
 	}
-	return err
+	return nil
 }
 
 // sleep reports false if ctx ended first.

@@ -87,9 +87,22 @@ func redisExchanged(r *rig.Rig, want int, accounts ...string) error {
 	return nil
 }
 
-// redisServesEverything checks single flight, and then both kinds of purge.
+func redisAwaitEvents(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	harness.Eventually(t, 20*time.Second, func() error {
+		for i, b := range r.Bridges() {
+			if working, err := b.Metric("authzbridge_redis_events"); err != nil || working != 1 {
+				return fmt.Errorf("replica %d hears no events (error: %v)", i, err)
+			}
+		}
+		return nil
+	})
+}
+
+// redisServesEverything checks events, single flight, and then both kinds of purge.
 func redisServesEverything(t *testing.T, r *rig.Rig) {
 	t.Helper()
+	redisAwaitEvents(t, r)
 	accounts, err := redisSingleFlight(t, r)
 	harness.Must(t, err)
 	purge := func(stdin string, want int, args ...string) {
@@ -148,6 +161,8 @@ func TestRedisTopologyFailsOverUnderLoadAndDropsNothing(t *testing.T) {
 				t.Logf("%d requests, %d of them during the failover; single flight was back within %s of its end",
 					stop(), during, rejoined.Round(100*time.Millisecond))
 				harness.NoDrops(t, r)
+				time.Sleep(time.Until(promoted.Add(2 * time.Second))) // an earlier heartbeat counts for this long
+				redisAwaitEvents(t, r)
 			})
 		}
 	}

@@ -7,9 +7,14 @@ import (
 	"github.com/authzbridge/authzbridge/internal/config"
 )
 
-// OpenCache returns the cache that cfg describes, and the function that closes it and its Redis.
+// OpenCache is openCache for a command, which is not one of the replicas.
 func OpenCache(cfg *config.Config, onRedis func(error)) (*cache.Cache, func(context.Context) error, error) {
-	opts := cache.Options{Keys: cfg.Authz.Keys, MaxBytes: cfg.CacheSize, OnRedis: onRedis}
+	return openCache(cfg, cache.Options{OnRedis: onRedis, NoEvents: true})
+}
+
+// openCache completes opts from cfg. It returns the cache, and the function that closes it and its Redis.
+func openCache(cfg *config.Config, opts cache.Options) (*cache.Cache, func(context.Context) error, error) {
+	opts.Keys, opts.MaxBytes = cfg.Authz.Keys, cfg.CacheSize
 	closeRedis := func() {}
 	if cfg.Redis != nil {
 		opts.Redis, opts.RedisTimeout = cfg.Redis.NewClient(), cfg.Redis.Timeout

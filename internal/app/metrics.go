@@ -56,6 +56,7 @@ func (m *metrics) watchCache(c *cache.Cache, hasRedis bool) {
 	promauto.With(m.registry).NewGaugeFunc(metric("cache_bytes", "Size of the cache in memory."), func() float64 { return float64(c.Bytes()) })
 	if hasRedis {
 		m.registry.MustRegister(m.redisUp)
+		promauto.With(m.registry).NewGaugeFunc(metric("redis_events", "0 while the replica polls Redis because it hears no events."), func() float64 { return oneIf(c.Events()) })
 	}
 }
 

@@ -37,12 +37,14 @@ type Options struct {
 	// Redis, if set, shares values and leases between replicas. It needs ContextTimeoutEnabled,
 	// and the caller closes it.
 	Redis redis.UniversalClient
-	// RedisTimeout bounds one call. The default is 100 ms.
+	// RedisTimeout is half of what an entry waits for one call, before the replica carries on alone.
+	// A record gets two tries, each of twice this and at least a second. The default is 100 ms.
 	RedisTimeout time.Duration
 	// OnRedis is told the result of each health probe: nil once Redis answers a write and a read.
+	// With [ErrRedisFull] Redis is still in use.
 	OnRedis func(error)
-	// NoEvents is for a short-lived command. It does not subscribe, so no replica counts it as one.
-	NoEvents bool
+	// Transient is for a short-lived command. It hears no events, and is not counted as a replica.
+	Transient bool
 	// Logger is warned of what an operator should mend.
 	Logger *slog.Logger
 }
@@ -57,6 +59,7 @@ type Cache struct {
 
 	redis   *redisStore // nil without Redis
 	records store
+	losses  losses
 
 	group  singleflight.Group
 	warmer warmer
@@ -78,23 +81,33 @@ func New(opts Options) (*Cache, error) {
 	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	c := &Cache{
 		ring:         ring,
-		tokens:       newTier(size),
-		failures:     newTier(failureBytes),
-		copies:       newTier(size),
+		tokens:       newTier(size, nil),
+		failures:     newTier(failureBytes, nil),
+		losses:       losses{log: log},
 		stopWatching: func() {},
 	}
 	if opts.Redis == nil {
+		c.losses.warning = "sessions were evicted for lack of room, which logs their users out; raise cache.maxSize or use Redis"
+		empty := len(c.seal(Key{}, Entry{}))
+		c.copies = newTier(size, func(sealed []byte) {
+			if len(sealed) > empty {
+				c.losses.add(1)
+			}
+		})
 		c.records = newMemoryStore(c.copies)
 		return c, nil
 	}
+	c.losses.warning = "Redis is evicting keys, which can log users out; raise maxmemory, and set maxmemory-policy noeviction"
+	c.copies = newTier(size, nil)
 	c.redis = newRedisStore(opts.Redis, cmp.Or(opts.RedisTimeout, 100*time.Millisecond), log)
 	c.records = c.redis
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var watcher sync.WaitGroup
 	watcher.Go(func() { c.watch(ctx, opts.OnRedis) })
-	if !opts.NoEvents {
+	if !opts.Transient {
 		watcher.Go(func() { c.redis.events.listen(ctx) })
+		watcher.Go(func() { c.watchRoom(ctx) })
 	}
 	c.stopWatching = func() { cancel(); watcher.Wait() }
 	return c, nil
@@ -126,6 +139,9 @@ func (c *Cache) Close(ctx context.Context) error {
 	}
 
 	c.stopWatching()
+	if c.redis != nil {
+		c.redis.breaker.wait(ctx)
+	}
 	for _, t := range []*tier{c.tokens, c.failures, c.copies} {
 		t.close()
 	}

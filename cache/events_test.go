@@ -121,7 +121,7 @@ func TestReplicasCountsThoseAliveInTheSameDatabase(t *testing.T) {
 	elsewhere := redis.NewClient(&redis.Options{Addr: server.Address, DB: 1, ContextTimeoutEnabled: true})
 	t.Cleanup(func() { elsewhere.Close() })
 	stranger := newCache(t, Options{Redis: elsewhere})
-	newCache(t, Options{Redis: connect(t, server), NoEvents: true})
+	newCache(t, Options{Redis: connect(t, server), Transient: true})
 	a, b := replica(t, server), replica(t, server)
 	listening(t, a, b, stranger)
 

@@ -1,124 +1,110 @@
 package cache
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/hex"
-	"fmt"
-	"sync/atomic"
+	"slices"
+	"strconv"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // Evictions travel in a Redis stream that every replica polls. Unlike publish and subscribe, that
-// reaches a replica that was cut off at the time.
+// reaches a replica that was cut off at the time. A message's "name" is one name in hex, or
+// everything. Whenever a replica cannot tell what was meant, it drops everything.
 const (
 	evictionStream = keyPrefix + "evictions"
 	evictionsKept  = 1024
-	evictAll       = "*"
+	everything     = "*"
 )
 
-// PurgeDelay is how long a replica that can reach Redis may take to act on a purge.
-const PurgeDelay = 4 * probeInterval
+// More than maxAnnounced names would crowd the stream, so they go in a key of their own. One message
+// gives its id as "list", and everything as "name" for the releases that know no lists.
+const (
+	maxAnnounced = 32
+	listTTL      = time.Minute
+	// The braces put a list on the same node of a cluster as the stream.
+	listPrefix = keyPrefix + "purge:{" + evictionStream + "}:"
+)
 
-// Purge drops the entries under keys from every replica, and returns how many Redis held.
-func (c *Cache) Purge(ctx context.Context, keys ...Key) (int, error) {
-	purged := 0
-	for _, key := range keys {
-		if c.redis != nil {
-			value, err := c.redis.take(ctx, tokenSlot(key))
-			if err == nil {
-				err = c.redis.announce(ctx, key.name.String())
-			}
-			if err != nil {
-				return purged, err
-			}
-			if value != nil {
-				purged++
-			}
-		}
-		c.evict(key.name.String())
-	}
-	return purged, nil
+// announce has every replica drop the entry whose name, in hex, is what.
+func (r *redisStore) announce(ctx context.Context, what string) error {
+	return r.breaker.do(ctx, r.announcement("", what))
 }
 
-// PurgeAll drops every entry from every replica, and returns how many Redis held. Records stay.
-func (c *Cache) PurgeAll(ctx context.Context) (purged int, err error) {
-	defer c.evict(evictAll)
-	if c.redis == nil {
-		return 0, nil
-	}
-	if purged, err = c.redis.deleteTokens(ctx); err != nil {
-		return purged, redisError(err)
-	}
-	return purged, c.redis.announce(ctx, evictAll)
-}
-
-// evict drops from memory what an announcement names.
-func (c *Cache) evict(what string) {
-	raw, err := hex.DecodeString(what)
-	for _, t := range []*tier{c.tokens, c.failures} {
-		if err == nil && len(raw) == len(name{}) {
-			t.remove(name(raw))
+func (r *redisStore) announceNames(ctx context.Context, names []name) error {
+	var each []string
+	var list []byte
+	for _, n := range names {
+		if len(names) <= maxAnnounced {
+			each = append(each, n.String())
 		} else {
-			t.removeAll()
+			list = append(list, n[:]...)
 		}
+	}
+	return r.breaker.doPatiently(ctx, r.announcement(string(list), each...))
+}
+
+// announcement returns the call that adds a message for list, unless it is empty, and one for each of whats.
+func (r *redisStore) announcement(list string, whats ...string) func(context.Context) error {
+	// The DEL finds nothing, but gets the rest past a Redis that is at maxmemory.
+	const script = `
+redis.call('DEL', KEYS[2])
+if ARGV[5] ~= '' then
+  redis.call('SET', KEYS[2], ARGV[5], 'PX', ARGV[3])
+  redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[1], '*', 'name', '` + everything + `', 'list', ARGV[4])
+end
+for i = 6, #ARGV do redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[1], '*', 'name', ARGV[i]) end
+return redis.call('PEXPIRE', KEYS[1], ARGV[2])`
+	id := rand.Text()
+	args := append([]string{strconv.Itoa(evictionsKept), millis(24 * time.Hour), millis(listTTL), id, list}, whats...)
+	return func(ctx context.Context) error {
+		return r.client.Eval(ctx, script, []string{evictionStream, listPrefix + id}, args).Err()
 	}
 }
 
-// applyEvictions acts on the announcements after cursor, and returns the new cursor.
+// applyEvictions acts on the messages after cursor, and returns the new cursor. The first is "".
 func (c *Cache) applyEvictions(ctx context.Context, cursor string) (string, error) {
-	messages, err := c.redis.client.XRange(ctx, evictionStream, "("+cursor, "+").Result()
+	ctx, cancel := context.WithTimeout(ctx, c.redis.breaker.silence)
+	defer cancel()
+	messages, err := c.redis.client.XRange(ctx, evictionStream, "("+cmp.Or(cursor, "0"), "+").Result()
 	if err != nil {
-		return cursor, err
+		return cursor, redisError(err)
 	}
 	if len(messages) >= evictionsKept {
-		c.evict(evictAll) // some may have been trimmed unread
+		c.evictAll() // some may have been trimmed unread
 	}
 	for _, m := range messages {
-		c.evict(fmt.Sprint(m.Values["name"]))
-		cursor = m.ID
-	}
-	return cursor, nil
-}
-
-func (r *redisStore) announce(ctx context.Context, what string) error {
-	const script = `
-redis.call('XADD', KEYS[1], 'MAXLEN', ARGV[2], '*', 'name', ARGV[1])
-return redis.call('PEXPIRE', KEYS[1], ARGV[3])`
-	return r.breaker.do(ctx, func(ctx context.Context) error {
-		return r.client.Eval(ctx, script, []string{evictionStream}, what, evictionsKept, millis(24*time.Hour)).Err()
-	})
-}
-
-func (r *redisStore) deleteTokens(ctx context.Context) (int, error) {
-	var deleted atomic.Int64
-	sweep := func(ctx context.Context, node redis.Cmdable) error {
-		for cursor := uint64(0); ; {
-			keys, next, err := node.Scan(ctx, cursor, keyPrefix+"token:*", 1000).Result()
-			if err != nil {
-				return err
-			}
-			// One DEL for each key, since a cluster refuses one that spans slots.
-			pipe := node.Pipeline()
-			for _, key := range keys {
-				pipe.Del(ctx, key)
-			}
-			if _, err := pipe.Exec(ctx); err != nil {
-				return err
-			}
-			deleted.Add(int64(len(keys)))
-			if cursor = next; cursor == 0 {
-				return nil
-			}
+		what, _ := m.Values["name"].(string)
+		names, err := hex.DecodeString(what)
+		// A replica that has just started has little to lose, and a day's lists to skip.
+		if list, ok := m.Values["list"].(string); ok && cursor != "" {
+			names, err = c.redis.client.Get(ctx, listPrefix+list).Bytes()
+		}
+		if err != nil || len(names) == 0 || len(names)%len(name{}) != 0 {
+			c.evictAll()
+			continue
+		}
+		for n := range slices.Chunk(names, len(name{})) {
+			c.evict(name(n))
 		}
 	}
-
-	var err error
-	if cluster, ok := r.client.(*redis.ClusterClient); ok {
-		err = cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return sweep(ctx, node) })
-	} else {
-		err = sweep(ctx, r.client)
+	if len(messages) > 0 {
+		return messages[len(messages)-1].ID, nil
 	}
-	return int(deleted.Load()), err
+	return cmp.Or(cursor, "0"), nil
+}
+
+// evict drops entries from this replica's memory.
+func (c *Cache) evict(names ...name) {
+	for _, n := range names {
+		c.tokens.remove(n)
+		c.failures.remove(n)
+	}
+}
+
+func (c *Cache) evictAll() {
+	c.tokens.removeAll()
+	c.failures.removeAll()
 }

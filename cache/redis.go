@@ -16,6 +16,9 @@ const keyPrefix = "authzbridge:v1:"
 
 // In the scripts KEYS[1] is the value and KEYS[2] its lease, and "" stands for an absent value.
 // They go by EVAL, not EVALSHA: they are short, and a new primary then costs no second round trip.
+//
+// At maxmemory Redis refuses a SET, unless the script has already made a write, and a DEL counts as
+// one. So a DEL comes first wherever a value is to be replaced, and a full Redis refuses only new ones.
 const (
 	getScript = `
 local value = redis.call('GET', KEYS[1]) or ''
@@ -27,6 +30,7 @@ local value = redis.call('GET', KEYS[1]) or ''
 if value ~= '' and value ~= ARGV[2] then return {value, ''} end
 local owner = redis.call('GET', KEYS[2]) or ARGV[1]
 if owner ~= ARGV[1] then return {value, owner} end
+if value ~= '' then redis.call('DEL', KEYS[2]) end
 redis.call('SET', KEYS[2], ARGV[1], 'PX', ARGV[3])
 return {value, owner}`
 
@@ -50,7 +54,8 @@ return {'', ''}`
 local value = redis.call('GET', KEYS[1]) or ''
 if value == ARGV[2] then return {'', 'ok'} end
 if value ~= ARGV[1] then return {'', ''} end
-if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
+if value ~= '' then redis.call('DEL', KEYS[1]) end
+if ARGV[2] ~= '' then redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
 return {'', 'ok'}`
 
 	takeScript = `
@@ -65,7 +70,8 @@ type redisStore struct {
 	breaker *breaker
 	events  *events
 	// pollUntil is set, in Unix nanoseconds, on meeting an owner that will not publish its release.
-	pollUntil atomic.Int64
+	pollUntil   atomic.Int64
+	usedRecords atomic.Bool
 }
 
 func newRedisStore(client redis.UniversalClient, timeout time.Duration, log *slog.Logger) *redisStore {
@@ -114,12 +120,15 @@ func (r *redisStore) take(ctx context.Context, s slot) ([]byte, error) {
 }
 
 func (r *redisStore) eval(ctx context.Context, script string, s slot, args ...string) (value []byte, status string, err error) {
-	// The braces put a value and its lease on the same node of a cluster.
-	tag := ":{" + s.name.String() + "}"
-	keys := []string{keyPrefix + s.space + tag, keyPrefix + "lease" + tag}
+	keys := []string{redisKey(s.space, s.name), redisKey("lease", s.name)}
+	do := r.breaker.do
+	if s.space == recordSpace {
+		do = r.breaker.doPatiently
+		r.usedRecords.Store(true)
+	}
 
 	var reply []string
-	err = r.breaker.do(ctx, func(ctx context.Context) (err error) {
+	err = do(ctx, func(ctx context.Context) (err error) {
 		reply, err = r.client.Eval(ctx, script, keys, args).StringSlice()
 		return err
 	})
@@ -131,5 +140,16 @@ func (r *redisStore) eval(ctx context.Context, script string, s slot, args ...st
 	}
 	return value, reply[1], nil
 }
+
+// eachPrimary calls do for every server that takes writes, at the same time.
+func (r *redisStore) eachPrimary(ctx context.Context, do func(context.Context, redis.Cmdable) error) error {
+	if cluster, ok := r.client.(*redis.ClusterClient); ok {
+		return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return do(ctx, node) })
+	}
+	return do(ctx, r.client)
+}
+
+// redisKey has braces, which put all the keys of a name on the same node of a cluster.
+func redisKey(space string, n name) string { return keyPrefix + space + ":{" + n.String() + "}" }
 
 func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }

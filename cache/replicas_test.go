@@ -84,8 +84,8 @@ func TestWithoutRedisEntriesCarryOnAndRecordsFail(t *testing.T) {
 
 	load(t, c, key, s.load)
 	holds(t, c, key, "t1")
-	if c.redis.breaker.fault.Load() == nil {
-		t.Error("the breaker is still closed")
+	if !c.redis.breaker.slow.Load() {
+		t.Error("the breaker is still closed for tokens")
 	}
 	_, _, readErr := c.Read(t.Context(), key, time.Minute).Wait(t.Context())
 	_, _, updateErr := c.Update(t.Context(), key, func(context.Context, Record) (Record, error) {
@@ -98,8 +98,12 @@ func TestWithoutRedisEntriesCarryOnAndRecordsFail(t *testing.T) {
 		}
 	}
 
+	if c.redis.breaker.fault.Load() == nil {
+		t.Error("the breaker is still closed for records")
+	}
+
 	server.Signal(syscall.SIGCONT)
-	eventually(t, "the breaker closes", func() bool { return c.redis.breaker.fault.Load() == nil })
+	eventually(t, "the breaker closes", func() bool { return c.redis.breaker.fault.Load() == nil && !c.redis.breaker.slow.Load() })
 }
 
 // lag delays every command.
@@ -111,12 +115,12 @@ func (lag) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipe
 
 func (lag) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		time.Sleep(30 * time.Millisecond)
+		time.Sleep(80 * time.Millisecond)
 		return next(ctx, cmd)
 	}
 }
 
-func TestTheBreakerStaysOpenWhileRedisIsTooSlowForACall(t *testing.T) {
+func TestARedisTooSlowForTokensStillServesRecords(t *testing.T) {
 	client := connect(t, startRedis(t))
 	client.AddHook(lag{})
 	var slowProbes atomic.Int64
@@ -128,6 +132,8 @@ func TestTheBreakerStaysOpenWhileRedisIsTooSlowForACall(t *testing.T) {
 
 	load(t, c, keyOf("subject"), new(source).load)
 	eventually(t, "two probes have left it open", func() bool { return slowProbes.Load() >= 2 })
+	key := keyOf("session")
+	must(t, c.Swap(t.Context(), key, Record{}, c.NewRecord(key, nil, time.Now().Add(time.Minute)), time.Minute))
 }
 
 func TestReplicasUpdateARecordOneAtATime(t *testing.T) {

@@ -11,8 +11,10 @@ type slot struct {
 	name  name
 }
 
-func tokenSlot(k Key) slot  { return slot{"token", k.name} }
-func recordSlot(k Key) slot { return slot{"record", k.name} }
+const tokenSpace, recordSpace = "token", "record"
+
+func tokenSlot(k Key) slot  { return slot{tokenSpace, k.name} }
+func recordSlot(k Key) slot { return slot{recordSpace, k.name} }
 
 // store holds sealed values and a lease on each. Every operation is atomic, and safe to repeat when
 // its outcome is unknown. A nil value is an absent one.

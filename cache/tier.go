@@ -30,18 +30,27 @@ type item struct {
 	refreshed int64
 }
 
-func newTier(maxBytes uint64) *tier {
-	return &tier{items: newItems(maxBytes), recent: newItems(recentBytes)}
+// newTier tells onOverflow, if set, of each value that it drops for lack of room.
+func newTier(maxBytes uint64, onOverflow func(sealed []byte)) *tier {
+	return &tier{items: newItems(maxBytes, onOverflow), recent: newItems(recentBytes, nil)}
 }
 
-func newItems(maxBytes uint64) *otter.Cache[name, item] {
-	return otter.Must(&otter.Options[name, item]{
+func newItems(maxBytes uint64, onOverflow func(sealed []byte)) *otter.Cache[name, item] {
+	opts := &otter.Options[name, item]{
 		MaximumWeight: maxBytes,
 		Weigher:       func(_ name, it item) uint32 { return uint32(len(it.sealed) + itemOverhead) },
 		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[name, item]) time.Duration {
 			return max(time.Until(e.Value.expires), 1) // with no time at all, it would never expire
 		}),
-	})
+	}
+	if onOverflow != nil {
+		opts.OnAtomicDeletion = func(e otter.DeletionEvent[name, item]) {
+			if e.Cause == otter.CauseOverflow {
+				onOverflow(e.Value.sealed)
+			}
+		}
+	}
+	return otter.Must(opts)
 }
 
 func (t *tier) get(n name) []byte {

@@ -9,34 +9,34 @@ import (
 
 const (
 	probeInterval = 250 * time.Millisecond
-	// A probe may have to connect and authenticate, which an ordinary call has no time for.
-	probeTimeout = time.Second
+	// fullFor steadies the report on a Redis that hovers at maxmemory, where some probes find room.
+	fullFor = 2 * time.Second
 )
 
-// watch probes Redis until ctx ends. It works the breaker, and applies other replicas' evictions.
+// watch probes Redis until ctx ends. It closes the breaker, and applies other replicas' evictions.
+// Only failing calls open the breaker, as a probe may have met one bad connection.
 func (c *Cache) watch(ctx context.Context, report func(error)) {
-	cursor := "0"
+	var cursor string
+	var lastFull time.Time
 	for {
-		probeCtx, cancel := context.WithTimeout(ctx, max(probeTimeout, 2*c.redis.breaker.timeout))
 		started := time.Now()
-		err := c.redis.probe(probeCtx)
+		err := redisError(c.redis.probe(ctx))
 		took := time.Since(started)
-		if err == nil {
-			cursor, err = c.applyEvictions(probeCtx, cursor)
+		if errors.Is(err, ErrRedisFull) {
+			lastFull, err = time.Now(), nil
 		}
-		cancel()
+		if err == nil {
+			cursor, err = c.applyEvictions(ctx, cursor)
+		}
 		if ctx.Err() != nil {
 			return
 		}
 
-		// Only failing calls open the breaker, as this probe may have met one bad connection.
-		switch b := c.redis.breaker; {
-		case err != nil:
-			err = redisError(err)
-		case took <= b.timeout:
-			b.set(nil)
-		case b.fault.Load() != nil:
-			err = errors.New("redis: answering, but slower than redis.timeout")
+		if err == nil {
+			err = c.redis.breaker.probed(took)
+		}
+		if err == nil && time.Since(lastFull) < fullFor {
+			err = ErrRedisFull
 		}
 		if report != nil {
 			report(err)
@@ -47,16 +47,18 @@ func (c *Cache) watch(ctx context.Context, report func(error)) {
 	}
 }
 
-// probe writes and reads through the same commands as real work, so that it meets the same ACL.
-// It also publishes the heartbeat.
+// probe publishes the heartbeat. Then it writes and reads through the same commands as real work, so
+// that it meets the same ACL and the same lack of room.
 func (r *redisStore) probe(ctx context.Context) error {
 	const script = `
+local sent = ARGV[3] ~= '' and redis.pcall('PUBLISH', ARGV[2], ARGV[3])
 redis.call('SET', KEYS[1], ARGV[1], 'PX', 1000)
 redis.call('PEXPIRE', KEYS[1], 1000)
 local value = redis.call('GET', KEYS[1])
 redis.call('DEL', KEYS[1])
-local sent = ARGV[3] ~= '' and redis.pcall('PUBLISH', ARGV[2], ARGV[3])
 return {value, type(sent) == 'table' and sent.err or ''}`
+	ctx, cancel := context.WithTimeout(ctx, r.breaker.silence)
+	defer cancel()
 	nonce := rand.Text()
 	reply, err := r.client.Eval(ctx, script, []string{keyPrefix + "probe:" + nonce}, nonce, r.events.channel, r.events.heartbeat()).StringSlice()
 	switch {

@@ -3,6 +3,7 @@ package weather
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,8 +23,9 @@ const (
 // redisRig runs replicas that reach one Redis as a user with these rights.
 func redisRig(t *testing.T, opts rig.Options, rights string) (r *rig.Rig, server *rig.RedisNode) {
 	t.Helper()
+	setup := rig.RedisSetup{Program: os.Getenv("AUTHZBRIDGE_REDIS_SERVER"), Args: strings.Fields("--user bridge on >s3cret " + rights)}
 	opts.Prepare = func(r *rig.Rig) (err error) {
-		if server, err = r.StartRedisNode(rig.RedisSetup{Args: strings.Fields("--user bridge on >s3cret " + rights)}); err == nil {
+		if server, err = r.StartRedisNode(setup); err == nil {
 			// The timeout keeps a busy test machine from looking like an outage.
 			r.Config += server.Config("username: bridge", "password: s3cret", "timeout: 2s")
 		}

@@ -100,8 +100,7 @@ func (a *app) build(ctx context.Context, cfg *config.Config) (func(context.Conte
 	}
 	var closeCache func(context.Context) error
 	a.cache, closeCache, err = openCache(cfg, cache.Options{Logger: a.log, OnRedis: func(err error) {
-		a.metrics.setRedis(err)
-		a.gates.Report(redisResource(cfg.Redis), err)
+		a.reportRedis(redisResource(cfg.Redis), err)
 	}})
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func newMetrics(version string) *metrics {
 		registry:    registry,
 		reloads:     with.NewCounterVec(prometheus.CounterOpts(metric("config_reloads_total", "Reloads, by result.")), []string{"result"}),
 		configValid: with.NewGauge(metric("config_valid", "0 while the file is bad and an earlier configuration is in use.")),
-		redisUp:     prometheus.NewGauge(metric("redis_up", "Whether Redis answered its last probe.")),
+		redisUp:     prometheus.NewGauge(metric("redis_up", "Whether Redis answered its last probe, and has room.")),
 		logsDropped: with.NewCounter(prometheus.CounterOpts(metric("log_lines_dropped_total", "Lines lost because the log was not being read."))),
 	}
 	with.NewGaugeVec(metric("build_info", "The version that is running."), []string{"version"}).WithLabelValues(version).Set(1)
@@ -54,10 +54,13 @@ func (m *metrics) watchGates(gates *readiness.Tracker) {
 
 func (m *metrics) watchCache(c *cache.Cache, hasRedis bool) {
 	promauto.With(m.registry).NewGaugeFunc(metric("cache_bytes", "Size of the cache in memory."), func() float64 { return float64(c.Bytes()) })
+	evictions := metric("sessions_evicted_total", "Sessions that memory had no room for.")
 	if hasRedis {
+		evictions = metric("redis_evictions_total", "Keys that Redis evicted while it held sessions.")
 		m.registry.MustRegister(m.redisUp)
 		promauto.With(m.registry).NewGaugeFunc(metric("redis_events", "0 while the replica polls Redis because it hears no events."), func() float64 { return oneIf(c.Events()) })
 	}
+	promauto.With(m.registry).NewCounterFunc(prometheus.CounterOpts(evictions), func() float64 { return float64(c.Evicted()) })
 }
 
 func (m *metrics) setRedis(err error) { m.redisUp.Set(oneIf(err == nil)) }

@@ -25,6 +25,10 @@ func (r *Redis) NewClient() redis.UniversalClient {
 		},
 		Dialer: r.dial, ReadTimeout: silence, DialTimeout: 3 * silence,
 
+		// A call holds a connection for a round trip, so this many carry 1,600 calls a second at 80 ms.
+		// They are opened on demand. Idle ones go soon, as each that a vanished server leaves costs a call.
+		PoolSize: 128, ConnMaxIdleTime: 20 * time.Second,
+
 		// The cache sets each deadline, and does its own retrying.
 		ContextTimeoutEnabled: true, MaxRetries: -1, DialerRetries: 1,
 		Protocol: 2, DisableIdentity: true,

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -32,13 +33,16 @@ func (a *Actor) validate() error {
 	return errs.Err()
 }
 
-// actorCache holds the client's own token.
-type actorCache struct {
-	turn                chan struct{} // a lock that a context can give up on
+// actorState is the outcome of the last fetch of the client's own token. A failed one keeps the token
+// of the one before.
+type actorState struct {
 	token               string
 	useUntil, refreshAt time.Time
-	err                 error // stands until refreshAt
+	err                 error
 }
+
+// actorRetry spaces the fetches of the actor token while they fail.
+const actorRetry = time.Second
 
 func (c *Client) actorToken(ctx context.Context) (string, error) {
 	if !c.opts.Actor.ClientCredentials {
@@ -49,26 +53,40 @@ func (c *Client) actorToken(ctx context.Context) (string, error) {
 		return token, nil
 	}
 
-	a := &c.actor
-	select {
-	case a.turn <- struct{}{}:
-		defer func() { <-a.turn }()
-	case <-ctx.Done():
-		return "", unsent(Unavailable, "timed out waiting for the actor token")
-	}
+	a := cmp.Or(c.actor.Load(), &actorState{})
+	usable := time.Now().Before(a.useUntil)
 	if !time.Now().Before(a.refreshAt) {
-		var token Token
-		if token, a.err = c.clientCredentials(ctx); a.err == nil {
-			a.token = token.AccessToken
-			a.useUntil, a.refreshAt = token.Schedule(time.Now(), time.Time{})
-		} else {
-			a.refreshAt = time.Now().Add(time.Second)
+		if usable {
+			c.startShared(ctx, "actor", c.refreshActor) // nobody waits for it while the old one is good
+			return a.token, nil
 		}
+		if done, err := c.shared(ctx, "actor", c.refreshActor); !done {
+			return "", unsent(Unavailable, "timed out waiting for the actor token")
+		} else if err != nil {
+			return "", err
+		}
+		a = c.actor.Load()
 	}
-	if a.err != nil && !time.Now().Before(a.useUntil) {
+	if a.err != nil && !usable {
 		return "", a.err
 	}
 	return a.token, nil
+}
+
+func (c *Client) refreshActor(ctx context.Context) error {
+	a := *cmp.Or(c.actor.Load(), &actorState{})
+	if time.Now().Before(a.refreshAt) {
+		return nil // another fetch has just ended
+	}
+	var token Token
+	if token, a.err = c.clientCredentials(ctx); a.err == nil {
+		a.token = token.AccessToken
+		a.useUntil, a.refreshAt = token.Schedule(time.Now(), time.Time{})
+	} else {
+		a.refreshAt = time.Now().Add(actorRetry)
+	}
+	c.actor.Store(&a)
+	return nil
 }
 
 func (c *Client) clientCredentials(ctx context.Context) (Token, error) {
@@ -89,10 +107,6 @@ func (c *Client) clientCredentials(ctx context.Context) (Token, error) {
 		config.AuthStyle, config.ClientID = oauth2.AuthStyleInHeader, c.opts.ClientID
 	}
 
-	if err := c.limiter.acquire(ctx, true); err != nil {
-		return Token{}, err
-	}
-	defer c.limiter.release()
 	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, c.http))
 	if err == nil {
 		return Token{AccessToken: token.AccessToken, Expires: token.Expiry}, nil
@@ -102,7 +116,9 @@ func (c *Client) clientCredentials(ctx context.Context) (Token, error) {
 	failure := unsent(Unavailable, "the actor token could not be fetched")
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		failure = errorRules{}.refusal(refused.Response.StatusCode, safeCode(refused.ErrorCode, config.EndpointParams))
-		if failure.Class != Unavailable {
+		if failure.Class == Unavailable {
+			failure.RetryAfter = retryAfter(refused.Response.Header)
+		} else {
 			failure.Class, failure.Reason = Misconfigured, "no actor token; check actor.scopes, clientId and clientSecret"
 		}
 	}

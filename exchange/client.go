@@ -3,26 +3,32 @@ package exchange
 import (
 	"cmp"
 	"context"
+	"errors"
+	"hash/maphash"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/authzbridge/authzbridge/exchange/internal/schedule"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // Client talks to one provider. It is safe for concurrent use.
 type Client struct {
-	name    string
-	opts    Options
-	preset  preset
-	rules   errorRules
-	http    *http.Client
-	limiter *limiter
-	actor   actorCache
+	name   string
+	opts   Options
+	preset preset
+	rules  errorRules
+	http   *http.Client
+	actor  atomic.Pointer[actorState]
+
+	scheduler *schedule.Scheduler
+	seed      maphash.Seed // of the digests by which the scheduler tells tokens apart
 
 	metadata atomic.Pointer[Metadata]
 	keys     keySets
@@ -52,8 +58,8 @@ func New(name string, opts Options) (*Client, error) {
 		preset:           p,
 		rules:            errorRules{errors: map[string]Class{}, statuses: p.statuses, hints: p.hints},
 		http:             httpClient,
-		limiter:          &limiter{free: opts.Concurrency, capacity: opts.Queue},
-		actor:            actorCache{turn: make(chan struct{}, 1)},
+		scheduler:        schedule.New(opts.Concurrency, opts.Queue),
+		seed:             maphash.MakeSeed(),
 		connectionFailed: make(chan struct{}, 1),
 	}
 	maps.Copy(c.rules.errors, p.errors)
@@ -73,45 +79,50 @@ func (c *Client) ClientID() string { return c.opts.ClientID }
 // Issuer returns the configured issuer, or "" if the provider has only a token endpoint.
 func (c *Client) Issuer() string { return c.opts.Issuer }
 
-// Saturated reports whether one more request would overflow the queue.
-func (c *Client) Saturated() bool { return c.limiter.full() }
+// Timeout returns [Options.Timeout], which is zero unless it was set.
+func (c *Client) Timeout() time.Duration { return c.opts.Timeout }
 
 // Grant sends an OAuth grant other than an exchange, such as a code or a refresh token, as the
 // provider's client. It goes ahead of queued exchanges. It is sent at most once, and only to a
 // provider that has just answered.
 func (c *Client) Grant(ctx context.Context, form url.Values) (Token, error) {
-	return c.requestToken(ctx, tokenRequest{form: maps.Clone(form), clientID: c.opts.ClientID, auth: c.opts.ClientAuth, urgent: true})
+	return c.inTurn(ctx, schedule.Urgent, form.Encode(), func(ctx context.Context) (Token, error) {
+		return c.requestToken(ctx, tokenRequest{form: maps.Clone(form), clientID: c.opts.ClientID, auth: c.opts.ClientAuth})
+	})
 }
 
 // Revoke revokes a refresh token (RFC 7009). It does nothing if the provider has no such endpoint.
 func (c *Client) Revoke(ctx context.Context, refreshToken string) error {
-	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
+	// It takes no turn: this is another endpoint, and a logout is not tried again after an outage.
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.opts.Timeout, maxTimeout))
 	defer cancel()
 	meta, err := c.Metadata(ctx)
 	if err != nil || meta.RevocationEndpoint == "" {
 		return err
 	}
-	status, _, err := c.post(ctx, meta.RevocationEndpoint, tokenRequest{
+	reply, err := c.post(ctx, meta.RevocationEndpoint, tokenRequest{
 		form:     url.Values{"token": {refreshToken}, "token_type_hint": {"refresh_token"}},
-		clientID: c.opts.ClientID, auth: c.opts.ClientAuth, urgent: true, repeatable: true,
+		clientID: c.opts.ClientID, auth: c.opts.ClientAuth, repeatable: true,
 	})
-	if err == nil && status/100 != 2 {
-		return errorRules{}.refusal(status, "")
+	if err == nil && reply.status/100 != 2 {
+		return errorRules{}.refusal(reply.status, "")
 	}
 	return err
 }
 
 func (c *Client) requestToken(ctx context.Context, r tokenRequest) (Token, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
-	defer cancel()
 	meta, err := c.Metadata(ctx)
 	if err != nil {
 		return Token{}, err
 	}
-	status, body, err := c.post(ctx, meta.TokenEndpoint, r)
+	reply, err := c.post(ctx, meta.TokenEndpoint, r)
 	if err != nil {
 		return Token{}, err
 	}
-	defer clear(body)
-	return r.rules.readReply(status, body, r.form)
+	defer clear(reply.body)
+	token, err := r.rules.readReply(reply.status, reply.body, r.form)
+	if e, ok := errors.AsType[*Error](err); ok && e.Class == Unavailable {
+		e.RetryAfter = reply.retryAfter
+	}
+	return token, err
 }

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/authzbridge/authzbridge/internal/base/bug"
 )
 
-// fetchTimeout bounds the fetch of a discovery document or a key set.
+// fetchTimeout bounds the fetch of a discovery document, a key set or an actor token.
 const fetchTimeout = 5 * time.Second
 
 // Metadata is the part of a provider's discovery document that the bridge uses.
@@ -42,14 +44,8 @@ func (c *Client) Metadata(ctx context.Context) (Metadata, error) {
 
 // shared runs fetch once for all who ask at the same time. It runs on if ctx ends first.
 func (c *Client) shared(ctx context.Context, key string, fetch func(context.Context) error) (done bool, err error) {
-	flight := c.fetches.DoChan(key, func() (_ any, err error) {
-		defer bug.Catch(&err) // singleflight would raise it again where nobody can recover
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
-		defer cancel()
-		return nil, fetch(ctx)
-	})
 	select {
-	case result := <-flight:
+	case result := <-c.startShared(ctx, key, fetch):
 		if result.Err != nil {
 			return true, AsError(result.Err)
 		}
@@ -57,6 +53,15 @@ func (c *Client) shared(ctx context.Context, key string, fetch func(context.Cont
 	case <-ctx.Done():
 		return false, nil
 	}
+}
+
+func (c *Client) startShared(ctx context.Context, key string, fetch func(context.Context) error) <-chan singleflight.Result {
+	return c.fetches.DoChan(key, func() (_ any, err error) {
+		defer bug.Catch(&err) // singleflight would raise it again where nobody can recover
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
+		defer cancel()
+		return nil, fetch(ctx)
+	})
 }
 
 func (c *Client) discover(ctx context.Context) error {

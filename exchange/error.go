@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/authzbridge/authzbridge/internal/base/bug"
 )
@@ -18,7 +19,7 @@ const (
 	Rejected Class = "rejected"
 	// Unavailable means that the provider is down, slow or throttling.
 	Unavailable Class = "unavailable"
-	// Overloaded means that this client's queue is full. The provider was not asked.
+	// Overloaded means that this client's queue is full, or too long to wait in. The provider was not asked.
 	Overloaded Class = "overloaded"
 	// Misconfigured means that the provider refuses the bridge's own credentials or settings.
 	Misconfigured Class = "misconfigured"
@@ -40,7 +41,12 @@ type Error struct {
 	Challenge string
 	// Unspent reports that the provider certainly did not act on the request.
 	Unspent bool
+	// RetryAfter is how long the provider has asked to be left alone, if it has.
+	RetryAfter time.Duration
 }
+
+// NotSent reports whether the request never reached the provider.
+func (e *Error) NotSent() bool { return e.Unspent && e.Status == 0 }
 
 func (e *Error) Error() string {
 	switch {

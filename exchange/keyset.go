@@ -61,11 +61,13 @@ func (c *Client) refreshKeys(ctx context.Context) {
 	c.keys.mu.Lock()
 	sets := slices.Collect(maps.Values(c.keys.byURL))
 	c.keys.mu.Unlock()
+	var fetches sync.WaitGroup
 	for _, set := range sets {
 		if state := set.state.Load(); state.err != nil || time.Since(state.fetched) > keySetMaxAge {
-			c.refetch(ctx, set)
+			fetches.Go(func() { c.refetch(ctx, set) })
 		}
 	}
+	fetches.Wait()
 }
 
 // refetch updates set unless that was done lately. It reports false if ctx ends first.

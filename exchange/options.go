@@ -14,8 +14,12 @@ import (
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
-// maxTimeout is the time that the cache gives one exchange.
-const maxTimeout = 8 * time.Second
+const (
+	// maxTimeout is the time that a request gets once it is sent. It is below the 9 s of hold mode.
+	maxTimeout = 8 * time.Second
+	// maxBackloggedTimeout replaces it while the provider is slowly answering the requests before it.
+	maxBackloggedTimeout = 24 * time.Second
+)
 
 // ConfigError is one bad setting: Path is its key in the configuration file, and Message says how to
 // mend it. [errors.As] finds a *ConfigError in the errors of [New], [Client.Target] and
@@ -58,14 +62,14 @@ type Options struct {
 
 	// Concurrency limits the requests under way, and Queue those waiting. Zero takes the preset's.
 	Concurrency, Queue int
-	// Timeout bounds a request, its time in the queue included. The default and maximum is 8 s.
+	// Timeout, if set, bounds all that is done for a request: its time in the queue, and any retries.
+	// The maximum is 8 s. Without it, a request has 8 s from when it is sent.
 	Timeout time.Duration
 }
 
 func (o *Options) applyDefaults(p preset) {
 	o.Concurrency = cmp.Or(o.Concurrency, p.concurrency, 64)
 	o.Queue = cmp.Or(o.Queue, 1024)
-	o.Timeout = cmp.Or(o.Timeout, maxTimeout)
 	if o.Issuer == "" {
 		o.TokenEndpoint = cmp.Or(o.TokenEndpoint, p.tokenEndpoint)
 	}

@@ -3,12 +3,15 @@ package exchange
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/authzbridge/authzbridge/exchange/internal/schedule"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
@@ -133,6 +136,10 @@ func (t *Target) Identity() []string {
 	if o.Actor != nil {
 		identity = append(identity, t.client.name, o.ClientID, o.Actor.Token.File, strings.Join(o.Actor.Scopes, " "))
 	}
+	// A file's path stands for its token, which rotates. One that is given inline has no other name.
+	if o.Actor != nil && o.Actor.Token.Value != "" {
+		identity = append(identity, fmt.Sprintf("%x", sha256.Sum256([]byte("actor "+o.Actor.Token.Value))))
+	}
 	return identity
 }
 
@@ -154,15 +161,21 @@ func (t *Target) SubjectExpiry(subject string) time.Time {
 	return claims.Of(subject).Time(cmp.Or(t.client.preset.expiryClaim, "exp"))
 }
 
-// Exchange swaps subject for a token. An urgent exchange goes ahead of the queue.
+// Exchange swaps subject for a token. An urgent exchange goes ahead of the queue. It is tried once, and
+// while the provider is down it fails at once, unless it can be the next probe.
 func (t *Target) Exchange(ctx context.Context, subject string, urgent bool) (Token, error) {
-	c := t.client
 	if err := t.Screen(subject); err != nil {
 		return Token{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
-	defer cancel()
+	rank := schedule.Stranger
+	if urgent {
+		rank = schedule.Urgent
+	}
+	return t.client.inTurn(ctx, rank, subject, func(ctx context.Context) (Token, error) { return t.send(ctx, subject) })
+}
 
+func (t *Target) send(ctx context.Context, subject string) (Token, error) {
+	c := t.client
 	form := maps.Clone(t.form)
 	form.Set(cmp.Or(c.preset.subjectParam, "subject_token"), subject)
 	if c.opts.Actor != nil {
@@ -172,7 +185,7 @@ func (t *Target) Exchange(ctx context.Context, subject string, urgent bool) (Tok
 		}
 		form.Set("actor_token", actor)
 	}
-	token, err := c.requestToken(ctx, tokenRequest{form: form, clientID: t.clientID, auth: t.auth, rules: c.rules, urgent: urgent, repeatable: true})
+	token, err := c.requestToken(ctx, tokenRequest{form: form, clientID: t.clientID, auth: t.auth, rules: c.rules, repeatable: true})
 	if err == nil && token.AccessToken == subject {
 		return Token{}, &Error{Class: Unusable, Reason: "the provider returned the caller's own token; check exchange.audience and exchange.scopes"}
 	}

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -10,12 +11,16 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
+
+// maxRetryAfter keeps one mistaken header from shutting the provider out for long.
+const maxRetryAfter = 5 * time.Minute
 
 func newHTTPClient(o *Options, errs *field.Errors) *http.Client {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
@@ -59,27 +64,22 @@ type tokenRequest struct {
 	clientID string
 	auth     ClientAuth
 	rules    errorRules
-	// urgent goes ahead of the queue, and repeatable may be sent twice.
-	urgent, repeatable bool
+	// repeatable may be sent twice.
+	repeatable bool
 }
 
-func (c *Client) post(ctx context.Context, endpoint string, r tokenRequest) (status int, body []byte, err error) {
-	if err := c.limiter.acquire(ctx, r.urgent); err != nil {
-		return 0, nil, err
-	}
-	defer c.limiter.release()
-
+func (c *Client) post(ctx context.Context, endpoint string, r tokenRequest) (httpReply, error) {
 	// A code or a refresh token cannot be sent again, so a probe first checks that the provider answers.
 	if !r.repeatable {
 		if err := c.probe(ctx, endpoint); err != nil {
-			return 0, nil, err
+			return httpReply{}, err
 		}
 	}
 	for first := true; ; first = false {
 		// Authenticated afresh for each try, as an assertion is good only once.
 		basicSecret, err := c.authenticate(r)
 		if err != nil {
-			return 0, nil, err
+			return httpReply{}, err
 		}
 		header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
 		if r.auth == AuthBasic {
@@ -88,22 +88,23 @@ func (c *Client) post(ctx context.Context, endpoint string, r tokenRequest) (sta
 		}
 		reply, err := c.roundTrip(ctx, http.MethodPost, endpoint, header, r.form.Encode())
 		if err == nil {
-			return reply.status, reply.body, nil
+			return reply, nil
 		}
 		if !first || !r.repeatable || !reply.staleConnection || ctx.Err() != nil {
 			select {
 			case c.connectionFailed <- struct{}{}:
 			default:
 			}
-			return 0, nil, err
+			return httpReply{}, err
 		}
 		c.http.CloseIdleConnections() // those that idled beside it are likely dead too
 	}
 }
 
 type httpReply struct {
-	status int
-	body   []byte
+	status     int
+	body       []byte
+	retryAfter time.Duration
 	// staleConnection reports that a reused connection broke before any reply.
 	staleConnection bool
 }
@@ -127,19 +128,30 @@ func (c *Client) roundTrip(ctx context.Context, method, endpoint string, header 
 
 	resp, err := c.http.Do(req)
 	if err != nil {
-		failure := transportError(req.URL.Host, err, answered.Load())
+		failure := transportError(req.URL.Host, cmp.Or(context.Cause(ctx), err), answered.Load())
 		failure.Unspent = !connected.Load()
 		return httpReply{staleConnection: reused.Load() && !answered.Load()}, failure
 	}
 	defer resp.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
 	if err != nil {
-		return httpReply{}, transportError(req.URL.Host, err, true)
+		return httpReply{}, transportError(req.URL.Host, cmp.Or(context.Cause(ctx), err), true)
 	}
 	if len(data) > maxReplyBytes {
 		return httpReply{}, &Error{Class: Unusable, Status: resp.StatusCode, Reason: "the reply is over 1 MiB; check tokenEndpoint or issuer"}
 	}
-	return httpReply{status: resp.StatusCode, body: data}, nil
+	return httpReply{status: resp.StatusCode, body: data, retryAfter: retryAfter(resp.Header)}, nil
+}
+
+// retryAfter reads a number of seconds or a date (RFC 9110 section 10.2.3).
+func retryAfter(header http.Header) time.Duration {
+	var wait time.Duration
+	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 32); err == nil {
+		wait = time.Duration(seconds) * time.Second
+	} else if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		wait = time.Until(date)
+	}
+	return min(max(wait, 0), maxRetryAfter)
 }
 
 // transportError quotes err only if no reply had begun, since net/http quotes a malformed one.

@@ -62,6 +62,9 @@ func (c *Client) Verifier(v Validation) (*Verifier, error) {
 	return &Verifier{client: c, keys: c.keySet(v.JWKSURL), issuer: v.Issuer, parser: jwt.NewParser(options...)}, nil
 }
 
+// Client returns the provider whose keys the verifier uses.
+func (v *Verifier) Client() *Client { return v.client }
+
 // Warm fetches the key set, unless that has once succeeded.
 func (v *Verifier) Warm(ctx context.Context) error {
 	loaded := func() bool { return v.keys.state.Load().keys != nil }

@@ -2,10 +2,13 @@ package exchange
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/authzbridge/authzbridge/exchange/internal/schedule"
 )
 
 const (
@@ -15,7 +18,8 @@ const (
 )
 
 // Warm does discovery if that is still needed, and leaves connections to the token endpoint open in
-// the pool that exchanges use. It sends HEAD, which costs the provider no work.
+// the pool that exchanges use. It sends HEAD, which costs the provider no work. It also fails while
+// exchanges show the provider to be down.
 func (c *Client) Warm(ctx context.Context) error {
 	meta, err := c.Metadata(ctx)
 	if err != nil {
@@ -24,19 +28,38 @@ func (c *Client) Warm(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 
-	// With no slot free, every connection is in use and needs no warming.
-	slots := 0
-	for slots < warmConnections && c.limiter.tryAcquire() {
-		slots++
+	// With no turn to be had, the connections are in use, or a probe is already finding out.
+	var turns []*schedule.Turn
+	for len(turns) < warmConnections {
+		turn := c.scheduler.TryJoin()
+		if turn == nil {
+			break
+		}
+		turns = append(turns, turn)
 	}
+
 	var probes errgroup.Group
-	for range slots {
+	for _, turn := range turns {
 		probes.Go(func() error {
-			defer c.limiter.release()
-			return c.probe(ctx, meta.TokenEndpoint)
+			err := c.probe(ctx, meta.TokenEndpoint)
+			switch {
+			case err == nil:
+				turn.Finish(schedule.Outcome{Result: schedule.Reachable})
+			case errors.Is(ctx.Err(), context.Canceled):
+				turn.Finish(schedule.Outcome{})
+			default:
+				turn.Finish(outcomeOf(err, 0))
+			}
+			return err
 		})
 	}
-	return probes.Wait()
+	if err := probes.Wait(); err != nil {
+		return err
+	}
+	if health := c.Health(); health.Failing && health.Outage != nil {
+		return health.Outage
+	}
+	return nil
 }
 
 // probe reports whether endpoint answers at all.

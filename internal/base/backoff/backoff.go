@@ -1,0 +1,24 @@
+// Package backoff spaces out retries.
+package backoff
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+)
+
+// Delay returns the pause after a number of earlier retries. It starts at first and doubles up to
+// limit, and a random part of up to half is taken off, so that replicas do not retry in step.
+func Delay(retries int, first, limit time.Duration) time.Duration {
+	d := min(first<<min(retries, 16), limit)
+	return d - rand.N(d/2)
+}
+
+// Sleep reports false if ctx has ended by the time that it returns.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

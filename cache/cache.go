@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/authzbridge/authzbridge/internal/base/field"
 	"github.com/authzbridge/authzbridge/internal/base/seal"
@@ -55,18 +54,19 @@ type Cache struct {
 
 	tokens   *tier
 	failures *tier
+	pasts    *tier
 	copies   *tier // the records if there is no Redis, else brief copies of them
 
 	redis   *redisStore // nil without Redis
 	records store
 	losses  losses
 
-	group  singleflight.Group
 	warmer warmer
 
 	mu      sync.Mutex
-	closed  bool
-	flights sync.WaitGroup
+	flights map[flightID]*flight
+	running sync.WaitGroup
+	closing chan struct{}
 
 	stopWatching func()
 }
@@ -83,6 +83,9 @@ func New(opts Options) (*Cache, error) {
 		ring:         ring,
 		tokens:       newTier(size, nil),
 		failures:     newTier(failureBytes, nil),
+		pasts:        newTier(pastBytes, nil),
+		flights:      map[flightID]*flight{},
+		closing:      make(chan struct{}),
 		losses:       losses{log: log},
 		stopWatching: func() {},
 	}
@@ -119,16 +122,19 @@ func (c *Cache) SetKeys(keys [][]byte) error { return field.Under("keys", c.ring
 // Bytes returns the size of what is held in memory.
 func (c *Cache) Bytes() uint64 { return c.tokens.bytes() + c.failures.bytes() + c.copies.bytes() }
 
-// Close lets the flights under way finish and store their results, for as long as ctx allows.
+// Close lets the flights under way finish and store their results, for as long as ctx allows. Work
+// that is still queued is dropped.
 func (c *Cache) Close(ctx context.Context) error {
 	c.mu.Lock()
-	c.closed = true
+	if !isClosed(c.closing) {
+		close(c.closing)
+	}
 	c.mu.Unlock()
 	c.warmer.stop()
 
 	finished := make(chan struct{})
 	go func() {
-		c.flights.Wait()
+		c.running.Wait()
 		close(finished)
 	}()
 	var err error
@@ -142,7 +148,7 @@ func (c *Cache) Close(ctx context.Context) error {
 	if c.redis != nil {
 		c.redis.breaker.wait(ctx)
 	}
-	for _, t := range []*tier{c.tokens, c.failures, c.copies} {
+	for _, t := range []*tier{c.tokens, c.failures, c.pasts, c.copies} {
 		t.close()
 	}
 	return err

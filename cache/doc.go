@@ -6,7 +6,7 @@
 // Each has its own methods, which differ in how far they reach:
 //
 //	               memory only   Redis too          Redis, and makes it on a miss
-//	Entry          Lookup        Peek               Load, Refresh, KeepWarm
+//	Entry          Lookup        Peek, Stale        Load, Fetch, Refresh, KeepWarm
 //	Record         Recall        Read, Swap, Take   Update
 //
 // Slow work runs as a [Flight]: detached from the request that started it, once per key in the

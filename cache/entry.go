@@ -18,6 +18,7 @@ const (
 	Outage Kind = 3
 
 	record Kind = 4
+	past   Kind = 5
 )
 
 // MinLife is how long a stored token must still live for a flight to settle for it.
@@ -32,6 +33,8 @@ type Entry struct {
 	Expires time.Time
 	// RefreshAt is when a token should be replaced in the background; zero means never.
 	RefreshAt time.Time
+	// StaleUntil, from a loader, is how long after Expires [Cache.Stale] may still give the token.
+	StaleUntil time.Time
 	// Shared reports that the entry came from Redis and not from this replica's loader.
 	Shared bool
 }

@@ -101,10 +101,12 @@ func (c *Cache) evict(names ...name) {
 	for _, n := range names {
 		c.tokens.remove(n)
 		c.failures.remove(n)
+		c.pasts.remove(n)
 	}
 }
 
 func (c *Cache) evictAll() {
 	c.tokens.removeAll()
 	c.failures.removeAll()
+	c.pasts.removeAll()
 }

@@ -5,21 +5,34 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/authzbridge/authzbridge/internal/base/bug"
 )
 
-// flightTimeout bounds a flight, queue and lease included. It is below the 9 s of hold mode, so that
-// a caller who waits to the end learns the real error.
+// flightTimeout bounds a flight other than a [Fetch], its wait for the lease included.
 const flightTimeout = 8 * time.Second
 
 var errClosed = errors.New("the cache is closed")
 
 // Flight is one caller's handle on work that runs on whether or not anyone waits for it.
 type Flight[T any] struct {
-	result <-chan singleflight.Result
+	flight *flight
 	open   func(flightResult) (T, error)
+}
+
+// flight is work that is shared by all who ask for the same job on the same name.
+type flight struct {
+	id      flightID
+	started time.Time
+	done    chan struct{}
+	result  flightResult
+	err     error
+	// demand is nil unless the flight was started by Fetch.
+	demand *demand
+}
+
+type flightID struct {
+	job  string
+	name name
 }
 
 // flightResult is what a flight hands to all its waiters. It stays sealed, and each opens its own copy.
@@ -28,47 +41,67 @@ type flightResult struct {
 	shared bool
 }
 
-// Wait returns the flight's result, or done == false if ctx ends first. It gives a result only once.
+// Wait returns the flight's result, or done == false if ctx ends first.
 func (f Flight[T]) Wait(ctx context.Context) (value T, done bool, err error) {
-	var result singleflight.Result
 	select {
-	case result = <-f.result:
+	case <-f.flight.done:
 	case <-ctx.Done():
-		select {
-		case result = <-f.result:
-		default:
+		if !isClosed(f.flight.done) {
 			return value, false, nil
 		}
 	}
-	if result.Err != nil {
-		return value, true, result.Err
+	if f.flight.err != nil {
+		return value, true, f.flight.err
 	}
-	value, err = f.open(result.Val.(flightResult))
+	value, err = f.open(f.flight.result)
 	return value, true, err
 }
 
-// startFlight starts work, or joins the flight that has the same job and key. The work keeps the
-// values of ctx but not its cancellation.
-func (c *Cache) startFlight(ctx context.Context, job string, key Key, work func(context.Context) (flightResult, error)) <-chan singleflight.Result {
-	return c.group.DoChan(job+string(key.name[:]), func() (_ any, err error) {
-		if !c.countFlight() {
-			return nil, errClosed
-		}
-		defer c.flights.Done()
-		defer bug.Catch(&err)
-
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flightTimeout)
+// startFlight starts work, or joins the flight that has the same job and key.
+func (c *Cache) startFlight(ctx context.Context, job string, key Key, work func(context.Context) (flightResult, error)) *flight {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id := flightID{job, key.name}
+	if f := c.flights[id]; f != nil {
+		return f
+	}
+	f := &flight{id: id}
+	c.launch(ctx, f, func(ctx context.Context) (flightResult, error) {
+		ctx, cancel := context.WithTimeout(ctx, flightTimeout)
 		defer cancel()
 		return work(ctx)
 	})
+	return f
 }
 
-// countFlight adds a flight to those that Close waits for. It reports false once Close has begun.
-func (c *Cache) countFlight() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.closed {
-		c.flights.Add(1)
+// launch runs work as f, with the values of ctx but not its cancellation. The caller holds c.mu.
+func (c *Cache) launch(ctx context.Context, f *flight, work func(context.Context) (flightResult, error)) {
+	f.started, f.done = time.Now(), make(chan struct{})
+	if isClosed(c.closing) {
+		f.err = errClosed
+		close(f.done)
+		return
 	}
-	return !c.closed
+	c.flights[f.id] = f
+	c.running.Go(func() {
+		defer func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if c.flights[f.id] == f {
+				delete(c.flights, f.id)
+			}
+			close(f.done)
+		}()
+		defer bug.Catch(&f.err)
+		f.result, f.err = work(context.WithoutCancel(ctx))
+	})
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }

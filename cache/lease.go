@@ -77,6 +77,15 @@ func (l *lease) await(ctx context.Context, enough func(value []byte) bool) ([]by
 	}
 }
 
+// try takes the lease if that is free and nothing but seen is stored. It returns what is stored.
+func (l *lease) try(ctx context.Context, seen []byte) ([]byte, error) {
+	value, leased, err := l.store.acquire(ctx, l.slot, l.owner, seen)
+	if err == nil && leased {
+		l.hold(context.WithoutCancel(ctx))
+	}
+	return value, err
+}
+
 func (l *lease) hold(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	var renewer sync.WaitGroup

@@ -39,7 +39,10 @@ func (c *Cache) PurgeAll(ctx context.Context) (purged int, err error) {
 	if c.redis == nil {
 		return 0, nil
 	}
-	if purged, err = c.redis.deleteAllTokens(ctx); err != nil {
+	if _, err = c.redis.deleteSpace(ctx, pastSpace); err != nil {
+		return 0, redisError(err)
+	}
+	if purged, err = c.redis.deleteSpace(ctx, tokenSpace); err != nil {
 		return purged, redisError(err)
 	}
 	return purged, c.redis.breaker.doPatiently(ctx, c.redis.announcement("", everything))
@@ -55,6 +58,7 @@ func (r *redisStore) deleteTokens(ctx context.Context, names []name) (deleted in
 		entries := make([]*redis.IntCmd, len(names))
 		for i, n := range names {
 			entries[i] = pipe.Del(ctx, redisKey(tokenSpace, n))
+			pipe.Del(ctx, redisKey(pastSpace, n))
 		}
 		_, err := pipe.Exec(ctx)
 		for _, entry := range entries {
@@ -65,11 +69,11 @@ func (r *redisStore) deleteTokens(ctx context.Context, names []name) (deleted in
 	return deleted, err
 }
 
-func (r *redisStore) deleteAllTokens(ctx context.Context) (int, error) {
+func (r *redisStore) deleteSpace(ctx context.Context, space string) (int, error) {
 	var deleted atomic.Int64
 	err := r.eachPrimary(ctx, func(ctx context.Context, node redis.Cmdable) error {
 		for cursor := uint64(0); ; {
-			keys, next, err := node.Scan(ctx, cursor, keyPrefix+tokenSpace+":*", purgeBatch).Result()
+			keys, next, err := node.Scan(ctx, cursor, keyPrefix+space+":*", purgeBatch).Result()
 			if err != nil {
 				return err
 			}

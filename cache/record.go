@@ -102,7 +102,7 @@ func (c *Cache) Update(ctx context.Context, key Key, change func(context.Context
 
 func (c *Cache) recordFlight(ctx context.Context, job string, key Key, work func(context.Context) (flightResult, error)) Flight[Record] {
 	return Flight[Record]{
-		result: c.startFlight(ctx, job, key, work),
+		flight: c.startFlight(ctx, job, key, work),
 		open:   func(l flightResult) (Record, error) { return c.openRecord(key, l.sealed) },
 	}
 }

@@ -1,0 +1,117 @@
+package cache
+
+import (
+	"context"
+	"time"
+)
+
+// A key's past is a sealed value that outlives its token. That it exists shows the credential to be
+// good, and it holds the token itself if that may be served stale. A rejection or a purge deletes it.
+// It is kept in Redis, or in memory if there is none.
+const (
+	pastSpace = "past"
+	// pastTTL is how long a key is remembered after its token's entry has ended.
+	pastTTL   = time.Hour
+	pastBytes = 16 << 20
+	// staleTTL is how long a stale token stays in memory before its past is read again.
+	staleTTL = 3 * time.Second
+)
+
+// Stale returns the token under key whose entry has ended, if its [Entry.StaleUntil] has not passed,
+// or else ErrNotFound. It asks Redis. Lookup then finds the token for a few seconds, due for a refresh.
+func (c *Cache) Stale(ctx context.Context, key Key) Flight[Entry] {
+	return c.entryFlight(key, c.startFlight(ctx, "stale", key, func(ctx context.Context) (flightResult, error) {
+		sealed, err := c.getPast(ctx, key)
+		if err != nil {
+			return flightResult{}, err
+		}
+		p, ok := c.openLive(key, sealed)
+		defer clear(p.Value)
+		life := min(time.Until(p.RefreshAt), staleTTL)
+		if !ok || p.Kind != past || life < 2*MinLife {
+			return flightResult{}, ErrNotFound
+		}
+
+		now := time.Now()
+		sealed = c.seal(key, Entry{Kind: Token, Value: p.Value, Expires: now.Add(life), RefreshAt: now})
+		if current, ok := c.inspect(key, c.tokens.get(key.name)); !ok || time.Until(current.Expires) < life {
+			c.tokens.put(key.name, sealed, life)
+		}
+		// After the put, so that a rejection which came meanwhile either is seen here or removes the token.
+		if failure, _ := c.inspect(key, c.failures.get(key.name)); failure.Kind == Rejection {
+			c.tokens.remove(key.name)
+			return flightResult{}, ErrNotFound
+		}
+		return flightResult{sealed: sealed}, nil
+	}))
+}
+
+// storePast does not hold up the flight, whose waiters have no need of it.
+func (c *Cache) storePast(ctx context.Context, key Key, token Entry) {
+	p := Entry{Kind: past, Expires: token.Expires.Add(pastTTL)}
+	if token.StaleUntil.After(token.Expires) {
+		p.Value, p.RefreshAt = token.Value, token.StaleUntil // the header has no other place for that time
+	}
+	if p.RefreshAt.After(p.Expires) {
+		p.Expires = p.RefreshAt
+	}
+	sealed, ttl := c.seal(key, p), time.Until(p.Expires)
+	if c.redis == nil {
+		c.pasts.put(key.name, sealed, ttl)
+		return
+	}
+	c.pasts.remove(key.name)
+	c.running.Go(func() {
+		_ = c.redis.breaker.do(ctx, func(ctx context.Context) error { // without it, the key only loses its priority
+			return c.redis.client.Set(ctx, redisKey(pastSpace, key.name), sealed, ttl).Err()
+		})
+	})
+}
+
+func (c *Cache) getPast(ctx context.Context, key Key) ([]byte, error) {
+	if sealed := c.pasts.get(key.name); sealed != nil || c.redis == nil {
+		return sealed, nil
+	}
+	return c.redis.get(ctx, slot{pastSpace, key.name}, 0)
+}
+
+// deletePast reports whether Redis held one, which other replicas may then have served.
+func (c *Cache) deletePast(ctx context.Context, key Key) bool {
+	if c.redis == nil {
+		c.pasts.remove(key.name)
+		return false
+	}
+	sealed, err := c.redis.take(ctx, slot{pastSpace, key.name})
+	if err != nil {
+		// Redis may still have the stale token. What is in memory hides it, from this replica at least.
+		c.pasts.put(key.name, []byte("rejected"), pastTTL)
+	}
+	return sealed != nil
+}
+
+// sighting is what the store holds for a key.
+type sighting struct {
+	answered     bool
+	value        []byte
+	leased, past bool
+}
+
+// look asks Redis all that a Fetch needs to know, in one call.
+func (c *Cache) look(ctx context.Context, key Key) sighting {
+	if c.redis == nil {
+		return sighting{answered: true, past: c.pasts.get(key.name) != nil}
+	}
+	const script = `
+local function has(key) return redis.call('GET', key) and 'yes' or '' end
+return {redis.call('GET', KEYS[1]) or '', has(KEYS[2]), has(KEYS[3])}`
+	keys := []string{redisKey(tokenSpace, key.name), redisKey("lease", key.name), redisKey(pastSpace, key.name)}
+	var reply []string
+	err := c.redis.breaker.do(ctx, func(ctx context.Context) (err error) {
+		reply, err = c.redis.client.Eval(ctx, script, keys).StringSlice()
+		return err
+	})
+	if err != nil || len(reply) != len(keys) {
+		return sighting{}
+	}
+	return sighting{answered: true, value: []byte(reply[0]), leased: reply[1] != "", past: reply[2] != ""}
+}

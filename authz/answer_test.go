@@ -108,7 +108,9 @@ func TestAZeroPatienceWaitsForNothing(t *testing.T) {
 func TestCancellingAWaitTwiceFreesOnePlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := newAuthorizer(t, Config{})
-		_, cancel := a.live.Load().checkPatience(t.Context(), time.Time{}).ForProvider()
+		p := a.live.Load().checkPatience(t.Context(), asCaller("GET"), time.Time{})
+		p.provider = protected(t, "https://id.test").Exchange.Client()
+		_, cancel := p.ForProvider()
 		cancel()
 		cancel()
 		if got := a.waiting.Load(); got != 0 {

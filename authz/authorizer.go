@@ -3,13 +3,14 @@ package authz
 import (
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/authzbridge/authzbridge/authz/internal/held"
 	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
 	"github.com/authzbridge/authzbridge/authz/internal/ticket"
+	"github.com/authzbridge/authzbridge/authz/internal/timing"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
@@ -35,6 +36,9 @@ type Authorizer struct {
 	live atomic.Pointer[snapshot]
 	// waiting counts the gRPC Checks that wait for a provider.
 	waiting atomic.Int64
+	held    held.Pool
+	lag     timing.Lag
+	clocks  timing.Clocks
 }
 
 // snapshot is an Authorizer under one Config. A request is decided by one from start to end.
@@ -53,11 +57,25 @@ func New(opts Options, config Config) (*Authorizer, error) {
 	if err := a.Update(config); err != nil {
 		return nil, err
 	}
-	a.telemetry = telemetry.New(opts.Logger, opts.Metrics, opts.Tracing, telemetry.Gauges{
-		Budget:  func() time.Duration { return a.live.Load().Check.Budget },
-		Waiting: a.waiting.Load,
-	})
+	a.telemetry = telemetry.New(opts.Logger, opts.Metrics, opts.Tracing, a.state)
+	a.lag.Watch()
 	return a, nil
+}
+
+// state is what the gauges show.
+func (a *Authorizer) state() telemetry.State {
+	s := a.live.Load()
+	wait, _, lagMargin := s.checkWait(s.Check.Budget)
+	state := telemetry.State{
+		Budget: s.Check.Budget, Wait: max(wait-lagMargin, 0), Waiting: int(a.waiting.Load()), ClockBehind: a.clocks.Behind(),
+	}
+	for name, provider := range s.Routes.providers {
+		health := provider.Health()
+		state.Providers = append(state.Providers, telemetry.ProviderState{
+			Name: name, Held: a.held.Count(name), Queued: health.Queued, Down: health.Outage != nil,
+		})
+	}
+	return state
 }
 
 // Update puts config in force at once, or on an error keeps the old one.

@@ -53,7 +53,7 @@ func verify(v *exchange.Verifier, token string, p *Patience) Grant {
 	cancel()
 	done, err := v.Verify(now, token)
 	if !done {
-		ctx, cancel := p.ForProvider()
+		ctx, cancel := p.waitFor(0) // the times of exchanges say nothing of a key set
 		defer cancel()
 		done, err = v.Verify(ctx, token)
 	}

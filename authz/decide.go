@@ -64,14 +64,17 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 // authorize takes the request's credential through each step that its route asks for.
 func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, credential string) {
 	credential, isSession, problem := s.credential(rt, r)
+	resolveSession := func(rejected string) Grant {
+		return p.persist(rt.Login.Provider, func() Grant { return s.sessions.Resolve(s.visit(r), rt.Login, credential, rejected, p) })
+	}
 	var subject Grant
 	switch {
 	case problem != nil:
 		return deny(*problem), ""
 	case isSession:
-		subject = s.sessions.Resolve(s.visit(r), rt.Login, credential, "", p)
+		subject = resolveSession("")
 	case rt.Verifier != nil:
-		subject = verify(rt.Verifier, credential, p)
+		subject = p.persist(rt.Verifier.Client(), func() Grant { return verify(rt.Verifier, credential, p) })
 	default:
 		subject = Grant{Outcome: Allow, Token: credential}
 	}
@@ -79,8 +82,7 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 	g := s.applicationToken(rt, r, subject, p)
 	if isSession && subject.Token != "" && g.Reply.Status == http.StatusUnauthorized {
 		// The provider may have ended the session. A refresh finds out, and so leads to a new login.
-		subject = s.sessions.Resolve(s.visit(r), rt.Login, credential, subject.Token, p)
-		g = s.applicationToken(rt, r, subject, p)
+		g = s.applicationToken(rt, r, resolveSession(subject.Token), p)
 	}
 	return g, credential
 }
@@ -97,7 +99,8 @@ func (s *snapshot) applicationToken(rt *route, r *Request, subject Grant, p *Pat
 	if rt.Exchange == nil {
 		return subject
 	}
-	g := s.exchange(rt, r, subject.Token, p)
+	p.known = subject.Identity != ""
+	g := p.persist(rt.Exchange.Client(), func() Grant { return s.exchange(rt, r, subject.Token, p) })
 	g.Identity = subject.Identity
 	return g
 }

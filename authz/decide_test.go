@@ -39,12 +39,13 @@ func TestAnEntryLivesForTheLeastOfItsLimits(t *testing.T) {
 		"a skew worth winning back":   {in(300), `{"access_token":"t","expires_in":900}`, cache.Token, 270 * time.Second, true},
 		"never longer by the subject": {in(9000), `{"access_token":"t","expires_in":100}`, cache.Token, 90 * time.Second, true},
 		"a rejection":                 {"s", `{"error":"invalid_grant"}`, cache.Rejection, 5 * time.Second, false},
-		"an outage":                   {"s", `{"error":"server_error"}`, cache.Outage, time.Second, false},
+		"an outage":                   {"s", `{"error":"server_error"}`, cache.Outage, 200 * time.Millisecond, false},
+		"a fault of the settings":     {"s", `{"error":"invalid_client"}`, cache.Outage, time.Second, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newAuthorizer(t, Config{}, protected(t, provider(t, http.StatusOK, c.reply)))
 			rt := a.live.Load().Routes.sites["api.test"].routes[0]
-			e := a.loader(rt, request("GET", "", ""), c.subject)(t.Context(), false)
+			e := a.newExchangeJob(rt, request("GET", "", ""), c.subject).refresh(t.Context(), false)
 			if life := time.Until(e.Expires); e.Kind != c.kind || life > c.life || life < c.life*7/10 || e.RefreshAt.IsZero() == c.refreshes {
 				t.Errorf("got kind %d for %s, to be refreshed at %s", e.Kind, life, e.RefreshAt)
 			}

@@ -86,6 +86,14 @@ func stillPending() Reply {
 	return unavailable("exchange_pending", "The token is still being fetched. Send the request again.")
 }
 
+func overloaded() Reply {
+	return unavailable("provider_overloaded", "Too many requests are waiting for the identity provider. Try again.")
+}
+
+func providerUnavailable() Reply {
+	return unavailable("provider_unavailable", "The identity provider is down or slow. Try again.")
+}
+
 func tokenMissing() Reply {
 	return Reply{Status: http.StatusUnauthorized, Code: "token_missing", Detail: "This route needs a bearer token."}
 }
@@ -107,7 +115,7 @@ func ProviderFailure(err error) Reply {
 				`Bearer error="insufficient_claims", claims="`+base64.StdEncoding.EncodeToString([]byte(e.Challenge))+`"`)
 		}
 	case exchange.Overloaded:
-		reply = unavailable("provider_overloaded", "Too many requests are waiting for the identity provider. Try again.")
+		reply = overloaded()
 	case exchange.Misconfigured:
 		reply = Reply{Status: http.StatusBadGateway, Code: "provider_misconfigured",
 			Detail: "The identity provider and the bridge's settings disagree. The bridge's log names the setting."}
@@ -117,7 +125,8 @@ func ProviderFailure(err error) Reply {
 		reply = Reply{Status: http.StatusBadGateway, Code: "provider_reply_unusable",
 			Detail: "The identity provider's reply cannot be used. The bridge's log says why."}
 	default:
-		reply = unavailable("provider_unavailable", "The identity provider is down or slow. Try again.")
+		reply = providerUnavailable()
+		reply.mayPass, reply.retryAfter = e.Class == exchange.Unavailable, e.RetryAfter
 	}
 	return reply.Because(e.Error())
 }

@@ -2,8 +2,11 @@ package authz
 
 import (
 	"context"
+	"net"
+	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
 
 	"github.com/authzbridge/authzbridge/authz/internal/envoy"
 	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
@@ -16,10 +19,26 @@ func (a *Authorizer) RegisterGRPC(server grpc.ServiceRegistrar) {
 }
 
 func (a *Authorizer) serveCheck(ctx context.Context, c envoy.Check) *envoy.Response {
-	r := &Request{Method: c.Method, Host: c.Host, Target: c.Target, Header: c.Header}
+	r := &Request{Method: c.Method, Host: c.Host, Target: c.Target, Header: c.Header, Peer: c.Peer}
+	if !c.Received.IsZero() {
+		a.watchClock(ctx, c.Received)
+	}
 	answer := a.Answer(ctx, r, Redirect(c.Received))
 	if answer.Allowed {
 		return envoy.Allow(answer.Set, answer.Remove, answer.Header)
 	}
 	return envoy.Deny(answer.Status, answer.Header, answer.Body, answer.pending)
+}
+
+func (a *Authorizer) watchClock(ctx context.Context, received time.Time) {
+	// A Check that waited here while the process was paused is old for another reason.
+	gateway, behind := a.clocks.Observe(time.Since(received)-a.lag.Worst(), func() (host string) {
+		if p, ok := peer.FromContext(ctx); ok {
+			host, _, _ = net.SplitHostPort(p.Addr.String()) // empty for a socket
+		}
+		return host
+	})
+	if behind > 0 {
+		a.telemetry.ClockBehind(gateway, behind)
+	}
 }

@@ -1,20 +1,19 @@
 package authz
 
 import (
+	"cmp"
 	"context"
+	"net/netip"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/authzbridge/authzbridge/authz/internal/client"
+	"github.com/authzbridge/authzbridge/authz/internal/held"
+	"github.com/authzbridge/authzbridge/exchange"
 )
 
-const (
-	// checkMargin is the part of the budget that is kept back by default. Envoy's clock also runs
-	// while a Check and its answer are in queues that the bridge cannot see.
-	checkMargin = 80 * time.Millisecond
-	// minStoreWait is what even a late Check may spend on Redis. Without it, a gateway whose clock is
-	// behind would have each replica redirect every token once.
-	minStoreWait = 10 * time.Millisecond
-)
+// defaultMaxHeld is for all replicas together. It leaves a quarter of Envoy's 1,024 to other requests.
+const defaultMaxHeld = 768
 
 // Patience is how long one decision may wait. The zero Patience waits for nothing. It makes contexts
 // only when asked, so a warm request pays for no timer.
@@ -22,40 +21,30 @@ type Patience struct {
 	// MinLife is how long a token must still live to be of use to this request.
 	MinLife time.Duration
 
-	ctx context.Context
-	// provider and store end the two waits. A caller that can wait no longer for a provider may still
-	// have time to ask Redis. Without that, a client would be redirected once by every replica.
-	provider, store time.Time
-	// waiting, if set, counts those who wait for a provider, up to maxWaiting.
-	waiting    *atomic.Int64
-	maxWaiting int
-}
+	ctx      context.Context
+	snapshot *snapshot
+	request  *Request
 
-func patienceFor(ctx context.Context, wait time.Duration) *Patience {
-	deadline := time.Now().Add(wait)
-	return &Patience{ctx: ctx, provider: deadline, store: deadline}
-}
+	// since is when the request first came, which may be some redirects ago. until is when its client
+	// stops waiting, if that is sooner than check.giveUpAfter.
+	since, until time.Time
+	// lastRound says that the request gets an error, and not another redirect, if this decision is pending.
+	lastRound bool
+	// providerUntil and storeUntil end this decision's two waits. A caller that can wait no longer for a
+	// provider may still have time to ask Redis. Without that, every replica would redirect it once.
+	providerUntil, storeUntil time.Time
+	// isCheck says that the decision must be in by a gateway's timeout. lagMargin is how much sooner it
+	// should then end, because the process's timers are late.
+	isCheck   bool
+	lagMargin time.Duration
 
-// checkPatience counts from when the gateway received the request, so that time spent in queues
-// shortens the wait.
-func (s *snapshot) checkPatience(ctx context.Context, received time.Time) *Patience {
-	c, now := &s.Check, time.Now()
-	budget := c.Budget
-	if deadline, ok := ctx.Deadline(); ok {
-		budget = min(budget, deadline.Sub(now))
-	}
-	usable := budget - min(checkMargin, c.Budget-*c.Wait)
-
-	var queued time.Duration
-	if !received.IsZero() {
-		queued = min(max(now.Sub(received), 0), c.Budget)
-	}
-	return &Patience{
-		ctx:      ctx,
-		provider: now.Add(min(*c.Wait, usable) - queued),
-		store:    now.Add(max(usable-queued, min(minStoreWait, budget/4))),
-		waiting:  &s.waiting, maxWaiting: c.MaxWaiting,
-	}
+	// provider is the one that the current step needs, and known says that the subject is known to be good.
+	provider *exchange.Client
+	known    bool
+	// address is the client's, once it has been worked out.
+	address netip.Addr
+	// displaced says that too many were held, and this one had to make room.
+	displaced bool
 }
 
 // Context returns the request's context, for work that detaches from it.
@@ -66,21 +55,73 @@ func (p *Patience) Context() context.Context {
 	return p.ctx
 }
 
-// ForProvider returns a context that ends when the wait for an identity provider must. That is at
-// once if too many are waiting already.
+// ForStore returns a context that ends when the wait for Redis must.
+func (p *Patience) ForStore() (context.Context, context.CancelFunc) {
+	return context.WithDeadline(p.Context(), p.storeUntil)
+}
+
+// ForProvider returns a context that ends when the wait for an identity provider must. That is at once
+// if too many are waiting already, or if a redirect would serve the request better.
 func (p *Patience) ForProvider() (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithDeadline(p.Context(), p.provider)
-	if p.waiting == nil {
-		return ctx, cancel
+	if p.provider == nil {
+		return context.WithDeadline(p.Context(), p.providerUntil)
 	}
-	stopWaiting := sync.OnceFunc(func() { cancel(); p.waiting.Add(-1) })
-	if p.waiting.Add(1) > int64(p.maxWaiting) {
+	return p.waitFor(p.provider.Health().Soonest)
+}
+
+// waitFor is ForProvider for something that will take at least soonest.
+func (p *Patience) waitFor(soonest time.Duration) (context.Context, context.CancelFunc) {
+	end := exchange.Sooner(p.providerUntil, p.giveUpAt())
+	if p.isCheck {
+		return p.waitInCheck(end, soonest)
+	}
+
+	ctx, cancel := context.WithDeadline(p.ctx, end)
+	ctx, displace := context.WithCancel(ctx)
+	s := p.snapshot
+	limit := cmp.Or(s.Check.MaxHeld, max(defaultMaxHeld/s.cache.Replicas(), 1))
+	release := s.held.Hold(held.Request{
+		Provider: p.provider.Name(), Address: p.clientAddress(), Known: p.known, Since: p.since,
+		Displace: func() { p.displaced = true; displace() },
+	}, limit)
+	return ctx, func() { release(); displace(); cancel() }
+}
+
+// waitInCheck waits only if that pays. The work runs on either way, so a wait that ends in a redirect
+// has gained nothing, and has risked the gateway's timeout.
+func (p *Patience) waitInCheck(end time.Time, soonest time.Duration) (context.Context, context.CancelFunc) {
+	now, safeEnd := time.Now(), exchange.Sooner(end, p.providerUntil.Add(-p.lagMargin))
+	canRedirect := p.request.whyNoRedirect() == ""
+	switch {
+	case canRedirect && soonest > safeEnd.Sub(now):
+		end = now
+	case canRedirect || soonest > end.Sub(now):
+		end = safeEnd
+	}
+
+	ctx, cancel := context.WithDeadline(p.ctx, end)
+	s := p.snapshot
+	stopWaiting := sync.OnceFunc(func() { cancel(); s.waiting.Add(-1) })
+	if s.waiting.Add(1) > int64(s.Check.MaxWaiting) {
 		stopWaiting()
 	}
 	return ctx, stopWaiting
 }
 
-// ForStore returns a context that ends when the wait for Redis must.
-func (p *Patience) ForStore() (context.Context, context.CancelFunc) {
-	return context.WithDeadline(p.Context(), p.store)
+// giveUpAfter is the longest that the request is kept waiting for the current provider, in all.
+func (p *Patience) giveUpAfter() time.Duration {
+	limit := p.snapshot.Check.GiveUpAfter
+	return min(limit, cmp.Or(p.provider.Timeout(), limit))
+}
+
+// giveUpAt is when the request gets an error, if it has no token by then.
+func (p *Patience) giveUpAt() time.Time {
+	return exchange.Sooner(p.since.Add(p.giveUpAfter()), p.until)
+}
+
+func (p *Patience) clientAddress() netip.Addr {
+	if !p.address.IsValid() {
+		p.address = client.Address(p.request.Peer, p.request.Header["x-forwarded-for"], p.snapshot.Check.TrustedProxies)
+	}
+	return p.address
 }

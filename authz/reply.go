@@ -3,7 +3,10 @@ package authz
 import (
 	"encoding/json"
 	"maps"
+	"math"
 	"net/http"
+	"strconv"
+	"time"
 
 	"github.com/authzbridge/authzbridge/internal/base/page"
 )
@@ -26,6 +29,10 @@ type Reply struct {
 
 	// documentURL is where the public handler serves the body of a 200 reply.
 	documentURL string
+	// mayPass says that the provider is unavailable, so that trying again may help. retryAfter is how
+	// long it has asked to be left alone.
+	mayPass    bool
+	retryAfter time.Duration
 }
 
 // With returns the reply with one more header field.
@@ -69,9 +76,9 @@ func (d *Decision) render(r *Request) (http.Header, []byte) {
 	maps.Copy(header, p.Header)
 	maps.Copy(header, d.CORS)
 	if p.Status == http.StatusServiceUnavailable || p.Status == http.StatusTooManyRequests {
-		header.Set("Retry-After", "1")
+		header.Set("Retry-After", strconv.Itoa(max(int(math.Ceil(p.retryAfter.Seconds())), 1)))
 		if r.isGRPC() {
-			header.Set("Grpc-Retry-Pushback-Ms", "250")
+			header.Set("Grpc-Retry-Pushback-Ms", strconv.FormatInt(max(p.retryAfter.Milliseconds(), 250), 10))
 		}
 	}
 

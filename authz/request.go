@@ -20,6 +20,9 @@ type Request struct {
 	Target string
 	// Header has lower-case names. Repeated values are joined as Envoy joins them.
 	Header map[string]string
+	// Peer is the address that the gateway got the request from. If it is empty, the last entry of
+	// X-Forwarded-For stands for it. Clients take turns at a busy provider by their address.
+	Peer string
 
 	id string
 }
@@ -82,6 +85,22 @@ func (r *Request) bodyLength() (int64, bool) {
 	}
 	n, err := strconv.ParseInt(declared, 10, 64)
 	return n, err == nil && n >= 0
+}
+
+// whyNoRedirect names what would keep the request from surviving a redirect, or returns "".
+func (r *Request) whyNoRedirect() string {
+	length, known := r.bodyLength()
+	switch {
+	case r.isGRPC():
+		return "a gRPC call"
+	case r.Header["upgrade"] != "" || r.Method == http.MethodConnect:
+		return "an upgrade"
+	case !known:
+		return "a body of unknown length"
+	case length > 64<<20:
+		return "a body over 64 MiB"
+	}
+	return ""
 }
 
 func (r *Request) isPreflight() bool { return cors.PreflightMethod(r.Method, r.Header) != "" }

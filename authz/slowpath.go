@@ -15,13 +15,35 @@ import (
 
 const (
 	exchangePath = match.BridgePrefix + "/exchange"
-	// slowPathWait is below the 15 s that Envoy gives a route.
-	slowPathWait = 10 * time.Second
+	// roundTime is the longest that the slow path keeps a request, below the 15 s that Envoy gives a
+	// route. Three rounds are four redirects, which is all that Java's client follows.
+	roundTime = 9900 * time.Millisecond
+	// minRoundTime is the least time that is worth another redirect.
+	minRoundTime = time.Second
 )
+
+// redirectToSlowPath sends a pending request to the slow path, with t as its ticket.
+func (s *snapshot) redirectToSlowPath(r *Request, p *Patience, t ticket.Ticket) Reply {
+	t.Expires = time.Now().Add(ticket.TTL)
+	query := s.tickets.Query(t, ticket.Progress{Waited: time.Since(p.since), Address: p.clientAddress()})
+	return Reply{
+		Status: s.redirectStatus(r.Method, t.BodyLength),
+		Code:   "exchange_pending",
+		Detail: "The token is being fetched. Follow the redirect, or send the request again.",
+	}.With("Location", exchangePath+"?"+query)
+}
+
+// redirectStatus prefers 302, which more clients follow, wherever it can change nothing.
+func (s *snapshot) redirectStatus(method string, bodyLength int64) int {
+	if !s.Check.Always307 && bodyLength == 0 && (method == http.MethodGet || method == http.MethodHead) {
+		return http.StatusFound
+	}
+	return http.StatusTemporaryRedirect
+}
 
 // serveSlowPath finishes what a Check could not wait for, and sends the client back.
 func (a *Authorizer) serveSlowPath(w http.ResponseWriter, req *http.Request, r *Request) {
-	t, ticketErr := a.live.Load().tickets.Open(req.URL.Query().Get("t"))
+	t, progress, ticketErr := a.live.Load().tickets.OpenQuery(req.URL.Query())
 	// From here on the request stands for the original, with the credential that was sent again.
 	r.Target = t.Target
 
@@ -33,7 +55,7 @@ func (a *Authorizer) serveSlowPath(w http.ResponseWriter, req *http.Request, r *
 		if !t.DrainBody(w, req) {
 			return d.denied(bodyLost())
 		}
-		return s.resume(ctx, r, t)
+		return s.resume(ctx, r, t, progress)
 	}
 	ctx := trace.ContextWithRemoteSpanContext(req.Context(), t.Span)
 	a.Answer(ctx, r, Waiting{protocol: telemetry.SlowPath, decide: decide}).Respond(w)
@@ -81,10 +103,16 @@ func (s *snapshot) checkTicket(r *Request, t ticket.Ticket, ticketErr error) (d 
 	return d, true
 }
 
-// resume waits for the decision. An allow becomes a redirect back, and its token stays here.
-func (s *snapshot) resume(ctx context.Context, r *Request, t ticket.Ticket) Decision {
-	p := patienceFor(ctx, slowPathWait)
-	p.MinLife = cache.MinLife
+// resume waits one round for the decision. An allow becomes a redirect back, and its token stays here.
+// A request that is still pending is sent round again.
+func (s *snapshot) resume(ctx context.Context, r *Request, t ticket.Ticket, progress ticket.Progress) Decision {
+	now := time.Now()
+	end := now.Add(roundTime)
+	p := &Patience{
+		MinLife: cache.MinLife, ctx: ctx, snapshot: s, request: r, address: progress.Address,
+		since: now.Add(-progress.Waited), providerUntil: end, storeUntil: end,
+		lastRound: progress.Waited+roundTime+minRoundTime > s.Check.GiveUpAfter,
+	}
 	d := s.decide(r, p)
 
 	reply := d.Reply
@@ -96,7 +124,7 @@ func (s *snapshot) resume(ctx context.Context, r *Request, t ticket.Ticket) Deci
 			Detail: "The token is ready. Follow the redirect.",
 		}.With("Location", r.ReturnURL())
 	case Pending:
-		reply = stillPending()
+		reply = s.redirectToSlowPath(r, p, t)
 	}
 	reply.Retry = r.ReturnURL()
 	return d.denied(reply)

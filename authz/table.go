@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
@@ -17,6 +19,7 @@ type Table struct {
 	// exchanges holds a route for each distinct exchange.
 	exchanges map[cache.Scope]*route
 	verifiers []*exchange.Verifier
+	providers map[string]*exchange.Client // by name
 
 	hasLogin, matchesMethods bool
 }
@@ -33,7 +36,7 @@ type site struct {
 // Compile checks routes and builds their table. It reports every problem, each as a [ConfigError].
 func Compile(routes []Route) (*Table, error) {
 	var errs field.Errors
-	t := &Table{sites: match.Hosts[site]{}, exchanges: map[cache.Scope]*route{}}
+	t := &Table{sites: match.Hosts[site]{}, exchanges: map[cache.Scope]*route{}, providers: map[string]*exchange.Client{}}
 	names := map[string]bool{}
 	for i, r := range routes {
 		path := field.Index("routes", i)
@@ -70,12 +73,14 @@ func (t *Table) add(rt *route) error {
 	}
 	if rt.Exchange != nil {
 		t.exchanges[rt.cacheScope] = rt
+		t.providers[rt.Exchange.Client().Name()] = rt.Exchange.Client()
 	}
 	if rt.Verifier != nil {
 		t.verifiers = append(t.verifiers, rt.Verifier)
 	}
 	if rt.Login != nil {
 		t.hasLogin, t.verifiers = true, append(t.verifiers, rt.Login.idTokens)
+		t.providers[rt.Login.Provider.Name()] = rt.Login.Provider
 	}
 	t.matchesMethods = t.matchesMethods || len(rt.Methods) > 0
 	return errs.Err()
@@ -97,12 +102,18 @@ func (t *Table) RouteOf(method, host, path string) string {
 
 // WarmKeys fetches the key sets that the routes verify tokens with, unless they are at hand.
 func (t *Table) WarmKeys(ctx context.Context) error {
+	return t.WarmKeysOf(ctx, func(*exchange.Client) bool { return true })
+}
+
+// WarmKeysOf is WarmKeys for the providers that are wanted. It fetches their key sets side by side.
+func (t *Table) WarmKeysOf(ctx context.Context, wanted func(*exchange.Client) bool) error {
+	var fetches errgroup.Group
 	for _, v := range t.verifiers {
-		if err := v.Warm(ctx); err != nil {
-			return err
+		if wanted(v.Client()) {
+			fetches.Go(func() error { return v.Warm(ctx) })
 		}
 	}
-	return nil
+	return fetches.Wait()
 }
 
 // CacheKeys returns every key under which a token may be cached for subject.

@@ -1,81 +1,107 @@
 package authz
 
 import (
-	"context"
 	"time"
 
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 )
 
-// overflowWait is time enough for a flight to find that its provider's queue is full.
-const overflowWait = 10 * time.Millisecond
-
 // exchange returns the token that rt's application is to get for subject.
-func (a *Authorizer) exchange(rt *route, r *Request, subject string, p *Patience) Grant {
+func (s *snapshot) exchange(rt *route, r *Request, subject string, p *Patience) Grant {
 	key := rt.cacheScope.Key(subject)
-	entry, hit := a.cache.Lookup(key)
-	if hit && (entry.Kind != cache.Token || time.Until(entry.Expires) >= p.MinLife) {
-		a.telemetry.FromMemory.Inc()
+	entry, found := s.cache.Lookup(key)
+	var err error
+	if found && (entry.Kind != cache.Token || time.Until(entry.Expires) >= p.MinLife) {
+		s.telemetry.FromMemory.Inc()
 	} else {
 		clear(entry.Value)
-		var done bool
-		var err error
-		if entry, done, err = a.awaitToken(rt, r, subject, key, p); !done {
-			return Grant{Outcome: Pending}
-		} else if err != nil {
-			return deny(ProviderFailure(err))
+		entry, found, err = s.awaitToken(rt, r, subject, key, p)
+	}
+	if found && err == nil && entry.Kind != cache.Token {
+		err = decodeFailure(entry.Value)
+	}
+	if s.StaleIfError && (err != nil || !found) && isOutage(rt.Exchange.Client(), err) {
+		if stale, ok := s.staleToken(key, p); ok {
+			entry, found, err = stale, true, nil
 		}
 	}
 	defer clear(entry.Value)
 
-	if entry.Kind != cache.Token {
-		return deny(ProviderFailure(decodeFailure(entry.Value)))
-	}
 	now := time.Now()
-	if p.MinLife > 0 && entry.Expires.Sub(now) < p.MinLife {
+	switch {
+	case !found:
+		return Grant{Outcome: Pending}
+	case err != nil:
+		return deny(ProviderFailure(err))
+	case p.MinLife > 0 && entry.Expires.Sub(now) < p.MinLife:
 		return deny(tooShortLived(rt, subject))
 	}
 	if entry.Due(now) {
-		a.cache.Refresh(p.Context(), key, a.loader(rt, r, subject))
+		s.cache.Refresh(p.ctx, key, s.newExchangeJob(rt, r, subject).refresh)
 	}
-	if rt.KeepWarm > 0 && !a.cache.KeepWarm(key, entry, rt.KeepWarm, len(subject), a.loader(rt, r, subject)) {
-		a.telemetry.KeepWarmRefused.Inc()
+	if rt.KeepWarm > 0 && !s.cache.KeepWarm(key, entry, rt.KeepWarm, len(subject), s.newExchangeJob(rt, r, subject).refresh) {
+		s.telemetry.KeepWarmRefused.Inc()
 	}
 	return Grant{Outcome: Allow, Token: string(entry.Value)}
 }
 
 // awaitToken gets a token that is not in memory. done is false if p runs out first.
-func (a *Authorizer) awaitToken(rt *route, r *Request, subject string, key cache.Key, p *Patience) (entry cache.Entry, done bool, err error) {
+func (s *snapshot) awaitToken(rt *route, r *Request, subject string, key cache.Key, p *Patience) (entry cache.Entry, done bool, err error) {
 	if err := rt.Exchange.Screen(subject); err != nil {
 		return entry, true, err
 	}
-	defer func() { a.telemetry.CountLookup(entry.Shared) }()
-	flight := a.cache.Load(p.Context(), key, a.loader(rt, r, subject))
+	fetch := s.cache.Fetch(p.ctx, key,
+		cache.Interest{Deadline: p.giveUpAt(), KeepUntil: p.since.Add(p.giveUpAfter())},
+		s.newExchangeJob(rt, r, subject).queue(exchange.Caller{
+			Known: p.known, Address: p.clientAddress().String(), Since: p.since, GiveUpAfter: p.giveUpAfter(),
+		}))
+	defer func() {
+		fetch.Leave(p.ctx.Err() == nil && !p.displaced)
+		s.telemetry.CountLookup(entry.Shared)
+	}()
 
-	// Wait for the flight, for as long as the request can wait for a provider.
-	ctx, cancel := p.ForProvider()
-	entry, done, err = flight.Wait(ctx)
+	// First Redis may have the token, or the queue may refuse it. Even a request that will not wait for
+	// the provider waits for that much.
+	ctx, cancel := p.ForStore()
+	entry, done, err = fetch.WaitForStore(ctx)
 	cancel()
-	if done || !time.Now().Before(p.store) {
-		return entry, done, err
+	if done {
+		return entry, true, err
 	}
 
-	// That wait was cut short. There is still time to ask Redis, where another replica may have put it.
-	ctx, cancel = p.ForStore()
-	defer cancel()
-	if entry, done, err = a.cache.Peek(p.Context(), key).Wait(ctx); done && err == nil {
-		return entry, true, nil
+	// A provider that is failing is not worth waiting for if there is a stale token.
+	health := p.provider.Health()
+	if s.StaleIfError && health.Failing {
+		if stale, ok := s.staleToken(key, p); ok {
+			return stale, true, nil
+		}
 	}
 
-	// A full queue is about to refuse the flight, and a refusal now spares the client a redirect.
-	var grace time.Duration
-	if rt.Exchange.Client().Saturated() {
-		grace = overflowWait
-	}
-	ctx, cancel = context.WithTimeout(ctx, grace)
+	// Then the provider, which may have had the exchange for a while already.
+	p.known = p.known || fetch.Known()
+	ctx, cancel = p.waitFor(health.Soonest - fetch.Age())
 	defer cancel()
-	return flight.Wait(ctx)
+	return fetch.Wait(ctx)
+}
+
+// isOutage reports whether an exchange has ended in err, or if that is nil has not ended, for lack of a provider.
+func isOutage(provider *exchange.Client, err error) bool {
+	if err == nil {
+		return provider.Health().Failing
+	}
+	return exchange.AsError(err).Class == exchange.Unavailable
+}
+
+func (s *snapshot) staleToken(key cache.Key, p *Patience) (cache.Entry, bool) {
+	ctx, cancel := p.ForStore()
+	defer cancel()
+	entry, done, err := s.cache.Stale(p.ctx, key).Wait(ctx)
+	if !done || err != nil {
+		return cache.Entry{}, false
+	}
+	s.telemetry.Stale.Inc()
+	return entry, true
 }
 
 // tooShortLived is the denial for a fresh token that would not outlive the redirect back.

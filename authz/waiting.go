@@ -1,8 +1,8 @@
 package authz
 
 import (
+	"cmp"
 	"context"
-	"net/http"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -11,8 +11,14 @@ import (
 	"github.com/authzbridge/authzbridge/authz/internal/ticket"
 )
 
-// maxBodyBytes is the largest body that is redirected.
-const maxBodyBytes = 64 << 20
+const (
+	// checkMargin is the part of the budget that is kept back by default. Envoy's clock also runs
+	// while a Check and its answer are in queues that the bridge cannot see.
+	checkMargin = 80 * time.Millisecond
+	// minStoreWait is what even a late Check may spend on Redis. Without it, a gateway whose clock is
+	// behind would have each replica redirect every token once.
+	minStoreWait = 10 * time.Millisecond
+)
 
 // Waiting is a way to wait for a cold token: [Hold] or [Redirect]. The zero Waiting is Hold(0).
 type Waiting struct {
@@ -23,8 +29,8 @@ type Waiting struct {
 	fit func(*Request, Decision) Decision
 }
 
-// Hold keeps a cold request waiting for up to limit, and then answers 503. The exchange runs on, so a
-// retry finds the token warm.
+// Hold keeps a cold request waiting for up to limit, through any outage of its provider, and then
+// answers 503. The exchange runs on, so a retry finds the token warm.
 func Hold(limit time.Duration) Waiting {
 	return Waiting{protocol: telemetry.HTTP, decide: func(ctx context.Context, s *snapshot, r *Request) Decision {
 		return s.hold(ctx, r, limit)
@@ -32,11 +38,12 @@ func Hold(limit time.Duration) Waiting {
 }
 
 func (s *snapshot) hold(ctx context.Context, r *Request, limit time.Duration) Decision {
-	d := s.decide(r, patienceFor(ctx, limit))
-	if d.Outcome == Pending {
-		d.Reply = stillPending()
-	}
-	return d
+	now := time.Now()
+	end := now.Add(limit)
+	return s.decide(r, &Patience{
+		ctx: ctx, snapshot: s, request: r, since: now, providerUntil: end, storeUntil: end,
+		until: now.Add(max(limit, holdWait)), // a caller that waits less is going to ask again
+	})
 }
 
 // Redirect answers within [CheckConfig.Budget], and sends a request that is still cold to the slow
@@ -44,43 +51,52 @@ func (s *snapshot) hold(ctx context.Context, r *Request, limit time.Duration) De
 // began the request, from which the budget counts; zero means now.
 func Redirect(received time.Time) Waiting {
 	return Waiting{protocol: telemetry.GRPC, decide: func(ctx context.Context, s *snapshot, r *Request) Decision {
-		d := s.decide(r, s.checkPatience(ctx, received))
-		if d.Outcome == Pending {
-			d.Reply = s.redirectToSlowPath(ctx, r, d.credential)
+		p := s.checkPatience(ctx, r, received)
+		d := s.decide(r, p)
+		if d.Outcome != Pending {
+			return d
 		}
+		if why := r.whyNoRedirect(); why != "" {
+			d.Reply.Cause = cmp.Or(d.Reply.Cause, why+" cannot be redirected; use hold mode")
+			return d
+		}
+		length, _ := r.bodyLength()
+		d.Reply = s.redirectToSlowPath(r, p, ticket.Ticket{
+			Host: r.Host, Target: r.Target, BodyLength: length, Credential: ticket.DigestOf(d.credential),
+			Span: trace.SpanContextFromContext(ctx),
+		})
 		return d
 	}}
 }
 
-// redirectToSlowPath answers 503 instead if the request would not survive a redirect.
-func (s *snapshot) redirectToSlowPath(ctx context.Context, r *Request, credential string) Reply {
-	length, known := r.bodyLength()
-	switch {
-	case r.isGRPC():
-		return stillPending().Because("a gRPC call cannot be redirected; use hold mode")
-	case r.Header["upgrade"] != "" || r.Method == http.MethodConnect:
-		return stillPending().Because("an upgrade cannot be redirected; use hold mode")
-	case !known:
-		return stillPending().Because("a body of unknown length cannot be redirected; use hold mode")
-	case length > maxBodyBytes:
-		return stillPending().Because("a body over 64 MiB cannot be redirected; use hold mode")
+// checkPatience counts from when the gateway received the request, so that time spent in queues
+// shortens the wait.
+func (s *snapshot) checkPatience(ctx context.Context, r *Request, received time.Time) *Patience {
+	s.lag.Watch()
+	c, now := &s.Check, time.Now()
+	budget := c.Budget
+	if deadline, ok := ctx.Deadline(); ok {
+		budget = min(budget, deadline.Sub(now))
 	}
+	wait, usable, lagMargin := s.checkWait(budget)
 
-	t := ticket.Ticket{
-		Host: r.Host, Target: r.Target, BodyLength: length, Credential: ticket.DigestOf(credential),
-		Expires: time.Now().Add(ticket.TTL), Span: trace.SpanContextFromContext(ctx),
+	var queued time.Duration
+	if !received.IsZero() {
+		queued = min(max(now.Sub(received), 0), c.Budget)
 	}
-	return Reply{
-		Status: s.redirectStatus(r.Method, length),
-		Code:   "exchange_pending",
-		Detail: "The token is being fetched. Follow the redirect, or send the request again.",
-	}.With("Location", exchangePath+"?t="+s.tickets.Seal(t))
+	return &Patience{
+		ctx: ctx, snapshot: s, request: r, since: now, isCheck: true, lagMargin: lagMargin,
+		providerUntil: now.Add(wait - queued),
+		storeUntil:    now.Add(max(usable-queued, min(minStoreWait, budget/4))),
+	}
 }
 
-// redirectStatus prefers 302, which more clients follow, wherever it can change nothing.
-func (s *snapshot) redirectStatus(method string, bodyLength int64) int {
-	if !s.Check.Always307 && bodyLength == 0 && (method == http.MethodGet || method == http.MethodHead) {
-		return http.StatusFound
-	}
-	return http.StatusTemporaryRedirect
+// checkWait divides a budget. wait is for the provider and usable for Redis. If the process's timers
+// are late, usable is that much shorter, and lagMargin says how much shorter wait should be.
+func (s *snapshot) checkWait(budget time.Duration) (wait, usable, lagMargin time.Duration) {
+	margin := min(checkMargin, s.Check.Budget-*s.Check.Wait)
+	wait = min(*s.Check.Wait, budget-margin)
+	// Half of the margin is for the answer to travel, and the other half may go to a late timer.
+	usable = budget - max(margin, margin/2+s.lag.Worst())
+	return wait, usable, max(wait-usable, 0)
 }

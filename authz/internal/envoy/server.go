@@ -18,6 +18,8 @@ import (
 type Check struct {
 	Method, Host, Target string
 	Header               map[string]string
+	// Peer is the address of whoever is connected to Envoy.
+	Peer string
 	// Received is when Envoy began the request, by Envoy's clock. It is zero if Envoy does not say.
 	Received time.Time
 }
@@ -61,21 +63,25 @@ func (s server) handle(_ any, ctx context.Context, decode func(any) error, inter
 	if err := receive(&undecoded); err != nil {
 		return nil, err
 	}
-	attributes, err := readCheck(undecoded.ProtoReflect().GetUnknown())
+	attributes, peer, err := readCheck(undecoded.ProtoReflect().GetUnknown())
 	if err != nil {
 		return nil, err
 	}
-	return s.answer(ctx, newCheck(attributes)), nil
+	return s.answer(ctx, newCheck(attributes, peer)), nil
 }
 
 // Check serves a server that has an interceptor.
 func (s server) Check(ctx context.Context, req *authv3.CheckRequest) (*Response, error) {
-	return s.answer(ctx, newCheck(req.GetAttributes().GetRequest())), nil
+	return s.answer(ctx, newCheck(req.GetAttributes().GetRequest(), peerOf(req))), nil
 }
 
-func newCheck(attributes *authv3.AttributeContext_Request) Check {
+func peerOf(req *authv3.CheckRequest) string {
+	return req.GetAttributes().GetSource().GetAddress().GetSocketAddress().GetAddress()
+}
+
+func newCheck(attributes *authv3.AttributeContext_Request, peer string) Check {
 	h := attributes.GetHttp()
-	c := Check{Method: h.GetMethod(), Host: h.GetHost(), Target: h.GetPath(), Header: h.GetHeaders()}
+	c := Check{Method: h.GetMethod(), Host: h.GetHost(), Target: h.GetPath(), Header: h.GetHeaders(), Peer: peer}
 	if stamp := attributes.GetTime(); stamp.GetSeconds() > 0 {
 		c.Received = stamp.AsTime()
 	}

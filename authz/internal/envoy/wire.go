@@ -16,10 +16,9 @@ const usualHeaders = 14
 // readCheck decodes the few fields of a CheckRequest that a decision needs. Decoding all of it costs
 // more than the decision does. The strings point into wire, which must never change, and whatever
 // outlives the request must clone them.
-func readCheck(wire []byte) (*authv3.AttributeContext_Request, error) {
+func readCheck(wire []byte) (_ *authv3.AttributeContext_Request, peer string, err error) {
 	h := &authv3.AttributeContext_HttpRequest{Headers: make(map[string]string, usualHeaders)}
 	r := &authv3.AttributeContext_Request{Time: &timestamppb.Timestamp{}, Http: h}
-	var err error
 	merge := func(f wireField, into proto.Message) {
 		if err == nil {
 			err = proto.UnmarshalOptions{Merge: true}.Unmarshal(f.bytes, into)
@@ -60,17 +59,26 @@ func readCheck(wire []byte) (*authv3.AttributeContext_Request, error) {
 			f.each(&err, readHTTP)
 		}
 	}
+	readAddress := func(f wireField) {
+		switch f.number {
+		case 1:
+			f.only(&err, 2, func(f wireField) { peer = f.text })
+		case 2, 3: // other kinds of address, which replace that one
+			peer = ""
+		}
+	}
 	readAttributes := func(f wireField) {
-		if f.number == 4 {
+		switch f.number {
+		case 1:
+			f.only(&err, 1, func(address wireField) { address.each(&err, readAddress) })
+		case 4:
 			f.each(&err, readRequest)
 		}
 	}
-	wireField{bytes: wire, text: unsafe.String(unsafe.SliceData(wire), len(wire))}.each(&err, func(f wireField) {
-		if f.number == 1 {
-			f.each(&err, readAttributes)
-		}
+	wireField{bytes: wire, text: unsafe.String(unsafe.SliceData(wire), len(wire))}.only(&err, 1, func(f wireField) {
+		f.each(&err, readAttributes)
 	})
-	return r, err
+	return r, peer, err
 }
 
 // wireField is a string or a message in protobuf's wire format. bytes and text are the same.
@@ -78,6 +86,15 @@ type wireField struct {
 	number protowire.Number
 	bytes  []byte
 	text   string
+}
+
+// only is each for the fields with one number.
+func (m wireField) only(err *error, number protowire.Number, visit func(wireField)) {
+	m.each(err, func(f wireField) {
+		if f.number == number {
+			visit(f)
+		}
+	})
 }
 
 // each visits the strings and messages inside a message, and skips its numbers. It stops once *err is set.

@@ -16,7 +16,9 @@ import (
 func wireOf(t testing.TB, h *authv3.AttributeContext_HttpRequest) []byte {
 	t.Helper()
 	wire, err := proto.Marshal(&authv3.CheckRequest{Attributes: &authv3.AttributeContext{
-		Source:            &authv3.AttributeContext_Peer{Principal: "caller"},
+		Source: &authv3.AttributeContext_Peer{Principal: "caller", Address: &corev3.Address{Address: &corev3.Address_SocketAddress{
+			SocketAddress: &corev3.SocketAddress{Address: "192.0.2.1"},
+		}}},
 		ContextExtensions: map[string]string{"authorization": "not a header"},
 		Request:           &authv3.AttributeContext_Request{Time: &timestamppb.Timestamp{Seconds: 1_800_000_000, Nanos: 5}, Http: h},
 	}})
@@ -40,13 +42,13 @@ func FuzzReadCheckAgreesWithTheGeneratedDecoder(f *testing.F) {
 	}
 
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		got, err := readCheck(wire)
+		got, peer, err := readCheck(wire)
 		var whole authv3.CheckRequest
 		if proto.Unmarshal(wire, &whole) != nil {
 			return // the fault may lie in a field that readCheck skips
 		}
 		want := whole.GetAttributes().GetRequest()
-		if err != nil || !reflect.DeepEqual(newCheck(got), newCheck(want)) {
+		if err != nil || !reflect.DeepEqual(newCheck(got, peer), newCheck(want, peerOf(&whole))) {
 			t.Errorf("got %v (error: %v), want %v", got, err, want)
 		}
 	})
@@ -55,7 +57,7 @@ func FuzzReadCheckAgreesWithTheGeneratedDecoder(f *testing.F) {
 func TestReadCheckRefusesAMessageThatIsCutShortAnywhere(t *testing.T) {
 	wire := wireOf(t, &authv3.AttributeContext_HttpRequest{Method: "GET", Headers: map[string]string{"a": "b"}})
 	for end := 1; end < len(wire); end++ {
-		if _, err := readCheck(wire[:end]); err == nil {
+		if _, _, err := readCheck(wire[:end]); err == nil {
 			t.Errorf("%d of %d bytes were accepted", end, len(wire))
 		}
 	}

@@ -16,18 +16,24 @@ import (
 type Exchange struct {
 	Provider, Route, RequestID string
 	Refresh                    bool
+	// Queued is when it began to wait for its turn.
+	Queued time.Time
+}
+
+// ExchangeRefused counts an exchange that never got its turn. The requests' own lines say why.
+func (r *Recorder) ExchangeRefused(provider string, err error) {
+	r.exchanges.WithLabelValues(provider, string(exchange.AsError(err).Class)).Inc()
 }
 
 // BeginExchange starts the record of an exchange. The function that it returns completes it.
 func (r *Recorder) BeginExchange(ctx context.Context, e Exchange) (context.Context, func(error)) {
-	started := time.Now()
 	span := trace.SpanFromContext(context.Background()) // one that does nothing
 	if r.tracer != nil {
-		ctx, span = r.tracer.Start(ctx, "authzbridge.exchange", trace.WithSpanKind(trace.SpanKindClient))
+		ctx, span = r.tracer.Start(ctx, "authzbridge.exchange", trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(e.Queued))
 	}
 
 	return ctx, func(err error) {
-		elapsed, class, level := time.Since(started), "ok", slog.LevelInfo
+		elapsed, class, level := time.Since(e.Queued), "ok", slog.LevelInfo
 		attrs := []slog.Attr{
 			slog.String("request_id", e.RequestID), slog.String("route", e.Route),
 			slog.String("provider", e.Provider), slog.Bool("refresh", e.Refresh),

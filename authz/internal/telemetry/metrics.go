@@ -11,7 +11,7 @@ import (
 // Metrics take every label from configuration or from a fixed set, never from a request.
 type Metrics struct {
 	FromMemory, fromRedis, missed prometheus.Counter
-	KeepWarmRefused               prometheus.Counter
+	KeepWarmRefused, Stale        prometheus.Counter
 	Abandoned                     [protocolCount]prometheus.Counter
 
 	duration     [protocolCount]prometheus.Observer
@@ -22,13 +22,7 @@ type Metrics struct {
 	exchangeDuration *prometheus.HistogramVec
 }
 
-// Gauges are read at each scrape.
-type Gauges struct {
-	Budget  func() time.Duration
-	Waiting func() int64
-}
-
-func newMetrics(registry prometheus.Registerer, gauges Gauges) *Metrics {
+func newMetrics(registry prometheus.Registerer) *Metrics {
 	with := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Namespace: "authzbridge", Name: name, Help: help}, labels)
@@ -47,6 +41,7 @@ func newMetrics(registry prometheus.Registerer, gauges Gauges) *Metrics {
 		fromRedis:       lookups.WithLabelValues("redis"),
 		missed:          lookups.WithLabelValues("miss"),
 		KeepWarmRefused: counter("keep_warm_refused_total", "Hits on tokens that keepWarm had no room for.").WithLabelValues(),
+		Stale:           counter("stale_tokens_total", "Times that a token was taken up past its entry's end, because its provider was unavailable.").WithLabelValues(),
 		exchanges:       counter("exchanges_total", "Token exchanges, by provider and class of result.", "provider", "class"),
 		exchangeDuration: histogram("exchange_duration_seconds", "Time of an exchange, its queue included.", "provider",
 			.01, .025, .05, .1, .2, .35, .5, 1, 2, 4, 8),
@@ -58,11 +53,6 @@ func newMetrics(registry prometheus.Registerer, gauges Gauges) *Metrics {
 	for p := range protocolCount {
 		m.duration[p], m.Abandoned[p] = duration.WithLabelValues(p.String()), abandoned.WithLabelValues(p.String())
 	}
-
-	with.NewGaugeFunc(gauge("check_budget_seconds", "The time that the gateway allows a gRPC Check."),
-		func() float64 { return gauges.Budget().Seconds() })
-	with.NewGaugeFunc(gauge("checks_waiting", "gRPC Checks that are waiting for a provider."),
-		func() float64 { return float64(gauges.Waiting()) })
 
 	started := time.Now()
 	first := with.NewGauge(gauge("first_success_seconds", "Time from start to the first request allowed with a token; 0 until then."))

@@ -43,13 +43,22 @@ type Recorder struct {
 	tracer trace.Tracer // nil unless tracing is on
 }
 
-// New returns a recorder. log, registry and tracing may each be nil.
-func New(log *slog.Logger, registry prometheus.Registerer, tracing trace.TracerProvider, gauges Gauges) *Recorder {
-	r := &Recorder{Metrics: newMetrics(registry, gauges), log: cmp.Or(log, slog.New(slog.DiscardHandler))}
+// New returns a recorder. log, registry and tracing may each be nil. state is read at each scrape.
+func New(log *slog.Logger, registry prometheus.Registerer, tracing trace.TracerProvider, state func() State) *Recorder {
+	if registry != nil {
+		registry.MustRegister(gauges(state))
+	}
+	r := &Recorder{Metrics: newMetrics(registry), log: cmp.Or(log, slog.New(slog.DiscardHandler))}
 	if tracing != nil {
 		r.tracer = tracing.Tracer("github.com/authzbridge/authzbridge/authz")
 	}
 	return r
+}
+
+// ClockBehind warns of a gateway whose clock is behind.
+func (r *Recorder) ClockBehind(gateway string, by time.Duration) {
+	r.log.Warn("the gateway's clock is behind, so its Checks wait less and redirect more; synchronise the clocks",
+		"gateway", gateway, "behind_ms", by.Milliseconds())
 }
 
 // Call is a request that is being answered.

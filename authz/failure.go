@@ -1,0 +1,56 @@
+package authz
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/exchange"
+)
+
+// Failures are stored briefly, so that waiters on every replica share them.
+const (
+	rejectionTTL = 5 * time.Second
+	outageTTL    = 200 * time.Millisecond
+	faultTTL     = time.Second
+)
+
+// failure is the stored form of an exchange.Error.
+type failure struct {
+	Class     exchange.Class `json:"class"`
+	Reason    string         `json:"reason"`
+	Challenge string         `json:"challenge,omitempty"`
+	RetryAt   time.Time      `json:"retryAt,omitzero"`
+}
+
+func failureEntry(e *exchange.Error) cache.Entry {
+	entry := cache.Entry{Kind: cache.Outage, Value: encodeFailure(e)}
+	switch e.Class {
+	case exchange.Rejected:
+		entry.Kind, entry.Expires = cache.Rejection, time.Now().Add(rejectionTTL)
+	case exchange.Overloaded:
+		// Not stored: the queue is this replica's alone, and may have room in a moment.
+	case exchange.Unavailable:
+		entry.Expires = time.Now().Add(max(outageTTL, e.RetryAfter))
+	default:
+		entry.Expires = time.Now().Add(faultTTL)
+	}
+	return entry
+}
+
+func encodeFailure(e *exchange.Error) []byte {
+	f := failure{Class: e.Class, Reason: e.Error(), Challenge: e.Challenge}
+	if e.RetryAfter > 0 {
+		f.RetryAt = time.Now().Add(e.RetryAfter)
+	}
+	value, _ := json.Marshal(f) // plain fields cannot fail
+	return value
+}
+
+func decodeFailure(value []byte) error {
+	var f failure
+	if err := json.Unmarshal(value, &f); err != nil {
+		return err
+	}
+	return &exchange.Error{Class: f.Class, Reason: f.Reason, Challenge: f.Challenge, RetryAfter: max(time.Until(f.RetryAt), 0)}
+}

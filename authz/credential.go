@@ -23,6 +23,16 @@ func (s *snapshot) credential(rt *route, r *Request) (value string, isSession bo
 	return s.sessions.Credential(s.visit(r), rt.Login), true, nil
 }
 
+// resolveSession returns a session's access token. rejected is one that an exchange has just refused.
+func (s *snapshot) resolveSession(rt *route, r *Request, credential, rejected string, p *Patience) Grant {
+	return p.persist(rt.Login.Provider, func() Grant {
+		g := s.sessions.Resolve(s.visit(r), rt.Login, credential, rejected, p)
+		// A request never sends a refresh token twice. Nor can it take the slow path with no credential.
+		g.Reply.mayPass = g.Reply.mayPass && g.Reply.notSent && credential != ""
+		return g
+	})
+}
+
 // bearerToken reads one header. The scheme is required in Authorization, and optional elsewhere.
 func bearerToken(name, value string) (string, *Reply) {
 	// Envoy joins repeated headers with a comma, which no bearer token holds.

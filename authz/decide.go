@@ -64,15 +64,12 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 // authorize takes the request's credential through each step that its route asks for.
 func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, credential string) {
 	credential, isSession, problem := s.credential(rt, r)
-	resolveSession := func(rejected string) Grant {
-		return p.persist(rt.Login.Provider, func() Grant { return s.sessions.Resolve(s.visit(r), rt.Login, credential, rejected, p) })
-	}
 	var subject Grant
 	switch {
 	case problem != nil:
 		return deny(*problem), ""
 	case isSession:
-		subject = resolveSession("")
+		subject = s.resolveSession(rt, r, credential, "", p)
 	case rt.Verifier != nil:
 		subject = p.persist(rt.Verifier.Client(), func() Grant { return verify(rt.Verifier, credential, p) })
 	default:
@@ -82,7 +79,7 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 	g := s.applicationToken(rt, r, subject, p)
 	if isSession && subject.Token != "" && g.Reply.Status == http.StatusUnauthorized {
 		// The provider may have ended the session. A refresh finds out, and so leads to a new login.
-		g = s.applicationToken(rt, r, resolveSession(subject.Token), p)
+		g = s.applicationToken(rt, r, s.resolveSession(rt, r, credential, subject.Token, p), p)
 	}
 	return g, credential
 }

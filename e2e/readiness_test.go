@@ -27,7 +27,7 @@ func probe(r *rig.Rig, b *rig.Bridge, path string) int {
 }
 
 func TestAProviderThatIsDownHoldsReadinessOnlyUntilItFirstAnswers(t *testing.T) {
-	r := harness.Cluster(t, rig.Options{Prepare: stopProvider, Unready: true})
+	r := harness.Cluster(t, rig.Options{Config: rig.DefaultConfig + "check: {giveUpAfter: 500ms}", Prepare: stopProvider, Unready: true})
 	all := func(limit time.Duration, ready bool, state readiness.State, mention string) {
 		t.Helper()
 		for _, b := range r.Bridges() {

@@ -120,7 +120,7 @@ func (v visitor) recovers() {
 }
 
 func TestAnOutageIsA503ThatKeepsAnUnspentSession(t *testing.T) {
-	r, v := expiredSession(t, wikiConfig)
+	r, v := expiredSession(t, wikiConfig+"check: {giveUpAfter: 3s}")
 
 	r.Redis.Signal(syscall.SIGSTOP)
 	seesPage(t, v.navigate(rig.Call{}), http.StatusServiceUnavailable, "session_store_unavailable")

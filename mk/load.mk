@@ -1,4 +1,4 @@
-.PHONY: bench test-load
+.PHONY: bench test-load test-weather
 
 bench: build envoy redis ## Measure the figures of docs/performance.md, in about 20 minutes; FIGURE=cpu measures one
 	go build -o bin/bench ./cmd/bench
@@ -6,3 +6,6 @@ bench: build envoy redis ## Measure the figures of docs/performance.md, in about
 
 test-load: envoy redis ## Run each load-test scenario briefly
 	go test -count=1 -timeout 10m ./e2e/load
+
+test-weather: envoy redis ## Test outages, floods, pauses and the limits on memory
+	go test -count=1 -timeout 20m ./e2e/weather

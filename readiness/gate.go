@@ -19,7 +19,7 @@ type gate struct {
 	created time.Time
 	state   State
 	since   time.Time
-	// open says that the gate admits traffic, and passed that it once lacked nothing. Both latch.
+	// open says that the gate admits traffic, and passed that it once had all that it waits for. Both latch.
 	open, passed bool
 
 	logged   string
@@ -28,14 +28,17 @@ type gate struct {
 
 func (g *gate) evaluate(overdue bool, log *slog.Logger) {
 	state, level := Waiting, slog.LevelInfo
+	if g.lacksOnly(func(r Resource) bool { return r.Optional }) {
+		g.passed, g.open = true, true
+	}
 	switch {
 	case len(g.failing) == 0:
-		state, g.passed, g.open = Passed, true, true
+		state = Passed
 	case g.passed:
 		state, level = Degraded, slog.LevelWarn
 	case overdue:
 		state, level = Stalled, slog.LevelWarn
-		g.open = g.open || g.waivable()
+		g.open = g.open || g.lacksOnly(func(r Resource) bool { return r.Waivable || r.Optional })
 	}
 
 	changed := state != g.state
@@ -48,9 +51,9 @@ func (g *gate) evaluate(overdue bool, log *slog.Logger) {
 	}
 }
 
-func (g *gate) waivable() bool {
+func (g *gate) lacksOnly(kind func(Resource) bool) bool {
 	for r := range g.failing {
-		if !r.Waivable {
+		if !kind(r) {
 			return false
 		}
 	}

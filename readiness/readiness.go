@@ -47,6 +47,8 @@ type Resource struct {
 	Name string
 	// Waivable lets the gate do without it once the deadline has passed.
 	Waivable bool
+	// Optional means that the gate never waits for it. Its failure only makes the gate degraded.
+	Optional bool
 }
 
 // Options configure a Tracker.
@@ -80,7 +82,7 @@ func New(opts Options, resources ...Resource) *Tracker {
 	for _, name := range []Gate{Bootstrapped, Servable, ListenersBound, ProvidersWarmed} {
 		g := &gate{name: name, created: time.Now(), state: Waiting, since: time.Now(), failing: map[Resource]error{}}
 		for _, r := range resources {
-			if r.Gate == name {
+			if r.Gate == name && !r.Optional {
 				g.failing[r] = errNoReport
 			}
 		}

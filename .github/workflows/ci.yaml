@@ -32,6 +32,7 @@ jobs:
           - test-valkey
           - test-monitoring
           - test-load
+          - test-weather
           - test-dist
           - test-image
           - test-kubernetes

@@ -43,7 +43,7 @@ func command() *cobra.Command {
 	f.IntVar(&o.load.Burst, "burst", 0, "requests that arrive together, with one token (default 1)")
 	f.StringSliceVar(&o.load.Methods, "methods", nil, "methods to choose from (default GET; a mix in scenarios)")
 	f.IntSliceVar(&o.load.BodySizes, "body-sizes", nil, "sizes in bytes for POST, PUT and PATCH (default 100,2000,32000)")
-	f.DurationVar(&o.load.Timeout, "timeout", 0, "limit on a request, redirects included (default 30s)")
+	f.DurationVar(&o.load.Timeout, "timeout", 0, "limit on a request, redirects included (default 40s)")
 	f.BoolVar(&o.json, "json", false, "print the report as one JSON object")
 	f.StringVar(&o.html, "html", "", "also write the report, with a chart, to `FILE`")
 

@@ -48,6 +48,7 @@ static_resources:
                 - exact: referer
                 - exact: sec-fetch-mode
                 - exact: content-type
+                - exact: x-forwarded-for
                 - exact: x-request-id
                 - exact: x-requested-with
                 - exact: traceparent

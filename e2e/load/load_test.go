@@ -86,7 +86,7 @@ func (p program) playsScenario(t *testing.T, name string) {
 	case "slow-provider":
 		holds = func(r loadtest.Report) bool { return oneExchangeEach(r) && r.Cold.Max > 3000 }
 	case "provider-outage":
-		holds = func(r loadtest.Report) bool { return r.Unavoidable > 0 && r.Denied == 0 && r.Rig.FailedChecks == 0 }
+		holds = func(r loadtest.Report) bool { return allDelivered(r) && len(r.Faults) == 2 && r.Cold.Max > 900 }
 	case "bad-token-flood":
 		holds = func(r loadtest.Report) bool {
 			return r.DeniedBy["token_rejected"] == r.Denied && r.Denied > r.Delivered

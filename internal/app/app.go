@@ -38,7 +38,7 @@ type app struct {
 	sessions   *login.Service
 	authorizer *authz.Authorizer
 	providers  *providerSet
-	routes     atomic.Pointer[authz.Table]
+	live       atomic.Pointer[config.Config]
 }
 
 // Serve runs the bridge until ctx ends, and then drains it.
@@ -73,7 +73,7 @@ func Serve(ctx context.Context, opts Options) error {
 	}
 
 	a.providers = newProviderSet(a.gates, cfg.Readiness)
-	a.providers.set(cfg.Providers)
+	a.providers.set(cfg)
 	defer a.providers.close()
 
 	background, stopBackground := context.WithCancel(ctx)
@@ -119,7 +119,7 @@ func (a *app) build(ctx context.Context, cfg *config.Config) (func(context.Conte
 	if err != nil {
 		return nil, errors.Join(err, closeCore(ctx))
 	}
-	a.routes.Store(cfg.Authz.Routes)
+	a.live.Store(cfg)
 	a.gates.Report(routesResource(), nil)
 	return closeCore, nil
 }

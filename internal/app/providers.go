@@ -13,48 +13,60 @@ import (
 type providerSet struct {
 	gates   *readiness.Tracker
 	policy  config.Readiness
-	warming map[*exchange.Client]func() // each stops its client's warming, and waits for that
+	warming map[string]warming // by the provider's name
+}
+
+type warming struct {
+	client   *exchange.Client
+	resource readiness.Resource
+	// stop returns once the client's warming has ended.
+	stop func()
 }
 
 func newProviderSet(gates *readiness.Tracker, policy config.Readiness) *providerSet {
-	return &providerSet{gates: gates, policy: policy, warming: map[*exchange.Client]func(){}}
+	return &providerSet{gates: gates, policy: policy, warming: map[string]warming{}}
 }
 
-// set makes clients the live providers.
-func (p *providerSet) set(clients map[string]*exchange.Client) {
-	for client, stop := range p.warming {
-		name := client.Name()
-		if clients[name] == client {
+// set makes the providers of cfg the live ones.
+func (p *providerSet) set(cfg *config.Config) {
+	resource := func(name string) readiness.Resource { return providerResource(name, cfg.Optional[name], p.policy) }
+	for name, w := range p.warming {
+		if cfg.Providers[name] == w.client && resource(name) == w.resource {
 			continue
 		}
-		stop()
-		delete(p.warming, client)
-		if clients[name] == nil {
-			p.gates.Report(providerResource(name, p.policy), nil)
+		w.stop()
+		delete(p.warming, name)
+		if cfg.Providers[name] == nil || resource(name) != w.resource {
+			p.gates.Report(w.resource, nil)
 		}
 	}
 
-	for name, client := range clients {
-		if p.warming[client] != nil {
+	for name, client := range cfg.Providers {
+		if _, ok := p.warming[name]; ok {
 			continue
 		}
 		ctx, cancel := context.WithCancel(context.Background())
 		var warmer sync.WaitGroup
 		warmer.Go(func() {
-			client.KeepWarm(ctx, func(err error) { p.gates.Report(providerResource(name, p.policy), err) })
+			client.KeepWarm(ctx, func(err error) { p.gates.Report(resource(name), err) })
 		})
-		p.warming[client] = func() { cancel(); warmer.Wait() }
+		p.warming[name] = warming{client, resource(name), func() { cancel(); warmer.Wait() }}
 	}
 }
 
 // close stops all warming, and leaves the gate as it stands.
 func (p *providerSet) close() {
-	for _, stop := range p.warming {
-		stop()
+	for _, w := range p.warming {
+		w.stop()
 	}
 }
 
 // confirmKeySets holds the gate until every route that verifies tokens has its keys.
 func (a *app) confirmKeySets(ctx context.Context) {
-	a.confirm(ctx, keySetsResource(a.startup.Readiness), func() error { return a.routes.Load().WarmKeys(ctx) })
+	a.confirm(ctx, keySetsResource(a.startup.Readiness), func() error { return warmKeys(ctx, a.live.Load()) })
+}
+
+// warmKeys leaves out the optional providers, whose key sets are fetched once they answer.
+func warmKeys(ctx context.Context, cfg *config.Config) error {
+	return cfg.Authz.Routes.WarmKeysOf(ctx, func(provider *exchange.Client) bool { return !cfg.Optional[provider.Name()] })
 }

@@ -65,18 +65,19 @@ func (a *app) apply(ctx context.Context, live, next *config.Config) error {
 	if err := errors.Join(a.cache.SetKeys(next.Authz.Keys), a.sessions.SetKeys(next.Authz.Keys), a.authorizer.Update(next.Authz)); err != nil {
 		return err
 	}
-	a.routes.Store(next.Authz.Routes)
-	a.providers.set(next.Providers)
+	a.live.Store(next)
+	a.providers.set(next)
 	return nil
 }
 
-// prewarm connects to the providers that are new or changed in next, and fetches its key sets.
+// prewarm connects to the providers that are new or changed in next, and fetches its key sets. It does
+// not wait for an optional provider.
 func prewarm(ctx context.Context, live, next *config.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, prewarmTimeout)
 	defer cancel()
 	var group errgroup.Group
 	for name, client := range next.Providers {
-		if client == live.Providers[name] {
+		if client == live.Providers[name] || next.Optional[name] {
 			continue
 		}
 		group.Go(func() error {
@@ -89,7 +90,7 @@ func prewarm(ctx context.Context, live, next *config.Config) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := next.Authz.Routes.WarmKeys(ctx); err != nil {
+	if err := warmKeys(ctx, next); err != nil {
 		return fmt.Errorf("waiting for key sets: %w", err)
 	}
 	return nil

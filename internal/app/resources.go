@@ -18,7 +18,7 @@ func resources(cfg *config.Config) []readiness.Resource {
 		all = append(all, listenerResource(l))
 	}
 	for name := range cfg.Providers {
-		all = append(all, providerResource(name, cfg.Readiness))
+		all = append(all, providerResource(name, cfg.Optional[name], cfg.Readiness))
 	}
 	return all
 }
@@ -58,6 +58,6 @@ func keySetsResource(r config.Readiness) readiness.Resource {
 }
 
 // A provider is not waived by default, so that a mistyped URL cannot replace working replicas.
-func providerResource(name string, r config.Readiness) readiness.Resource {
-	return readiness.Resource{Gate: readiness.ProvidersWarmed, Name: "provider " + name, Waivable: r.ServeOnDeadline}
+func providerResource(name string, optional bool, r config.Readiness) readiness.Resource {
+	return readiness.Resource{Gate: readiness.ProvidersWarmed, Name: "provider " + name, Waivable: r.ServeOnDeadline, Optional: optional}
 }

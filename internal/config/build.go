@@ -32,17 +32,23 @@ func (b builder) build(f *spec.File, previous *Config) (*Config, error) {
 		Authz: authz.Config{
 			PublicScheme: f.PublicScheme,
 			MaxTTL:       time.Duration(f.Cache.MaxTTL),
+			StaleIfError: f.Cache.StaleIfError,
 			Check: authz.CheckConfig{
 				Budget:     time.Duration(f.Check.Budget),
 				Wait:       (*time.Duration)(f.Check.Wait),
 				MaxWaiting: f.Check.MaxWaiting,
 				Always307:  f.Check.Redirect == "307",
+
+				GiveUpAfter:    time.Duration(f.Check.GiveUpAfter),
+				MaxHeld:        f.Check.MaxHeld,
+				TrustedProxies: int(f.Check.TrustedProxies),
 			},
 		},
 	}
 	b.check("log.level", c.Log.Level.UnmarshalText([]byte(f.Log.Level)))
 	c.Authz.Keys, c.GeneratedKey = b.keys(f, previous)
 	c.Providers, c.providerOptions = b.providers(f.Providers, previous)
+	c.Optional = optionalProviders(f.Providers)
 	c.Routes, c.Authz.Routes = b.routes(f.Routes, c.Providers)
 	b.check("", c.Authz.Validate())
 	if err := b.doc.Err(); err != nil {

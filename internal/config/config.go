@@ -27,6 +27,8 @@ type Config struct {
 	// Routes are the routes as they were written.
 	Routes    []authz.Route
 	Providers map[string]*exchange.Client
+	// Optional says, by name, which providers readiness does not wait for.
+	Optional map[string]bool
 	// GeneratedKey reports that the file has no keys, so that one was made for this process.
 	GeneratedKey bool
 

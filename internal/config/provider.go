@@ -30,6 +30,14 @@ func (b builder) providers(specs map[string]spec.Provider, previous *Config) (cl
 	return providers, options
 }
 
+func optionalProviders(specs map[string]spec.Provider) map[string]bool {
+	optional := map[string]bool{}
+	for name, s := range specs {
+		optional[name] = s.Optional
+	}
+	return optional
+}
+
 func (b builder) providerOptions(s spec.Provider) exchange.Options {
 	opts := exchange.Options{
 		Preset:            string(s.Preset),

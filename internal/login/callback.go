@@ -12,8 +12,12 @@ import (
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
+
+// minRedeemTime is the least time in which it is worth sending a code.
+const minRedeemTime = 2 * time.Second
 
 // Callback finishes a login. Every failure ends in a page, never in another redirect.
 func (s *Service) Callback(ctx context.Context, v authz.Visit, logins []*authz.Login) authz.Reply {
@@ -57,7 +61,7 @@ func (s *Service) redeem(ctx context.Context, v authz.Visit, l *authz.Login, a a
 		return storeUnavailable(err)
 	}
 
-	token, err := l.Provider.Grant(ctx, url.Values{
+	token, err := sendCode(ctx, l.Provider, url.Values{
 		"grant_type": {"authorization_code"}, "code": {query.Get("code")},
 		"redirect_uri": {redirectURI(v)}, "code_verifier": {a.Verifier},
 	})
@@ -84,6 +88,23 @@ func (s *Service) redeem(ctx context.Context, v authz.Visit, l *authz.Login, a a
 	}
 	reply := authz.Reply{Status: http.StatusFound, Code: "login_done", Detail: "You are logged in."}.With("Location", a.returnURL)
 	return setCookie(reply, v, cookieName(v, sessionPrefix+loginID(l)), cookie, l.MaxLifetime)
+}
+
+// sendCode waits out an outage for as long as ctx allows. It tries again only while the code has not
+// left, since a provider may end the session of a code that it sees twice.
+func sendCode(ctx context.Context, provider *exchange.Client, form url.Values) (exchange.Token, error) {
+	for retries := 0; ; retries++ {
+		token, err := provider.Grant(ctx, form)
+		if err == nil {
+			return token, nil
+		}
+		e := exchange.AsError(err)
+		deadline, _ := ctx.Deadline()
+		delay := max(e.RetryAfter, backoff.Delay(retries, 200*time.Millisecond, time.Second))
+		if e.Class != exchange.Unavailable || !e.NotSent() || provider.Timeout() > 0 || time.Until(deadline) < delay+minRedeemTime || !backoff.Sleep(ctx, delay) {
+			return token, err
+		}
+	}
 }
 
 // verifyIDToken follows OpenID Connect Core section 3.1.3.7.

@@ -90,7 +90,7 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 		if !e.Unspent {
 			return r.dropRefreshToken(ctx, spent, current, "the outcome of the refresh is unknown")
 		}
-		current.Failure, current.RefreshAt = &failure{e.Class, e.Error()}, time.Now().Add(retryAfter)
+		current.Failure, current.RefreshAt = &failure{e.Class, e.Error(), e.NotSent()}, time.Now().Add(retryAfter)
 		return r.finish(ctx, spent, current.record(r.records, r.key, record.Expires), current.RefreshToken)
 	}
 

@@ -36,6 +36,8 @@ type session struct {
 type failure struct {
 	Class  exchange.Class `json:"class"`
 	Reason string         `json:"reason"`
+	// NotSent says that the refresh token never left, so a waiting request may try again.
+	NotSent bool `json:"notSent,omitempty"`
 }
 
 // sessionKey binds a session to its host and login, so its cookie opens nothing anywhere else.
@@ -71,7 +73,7 @@ func (s session) due() bool { return s.RefreshToken != "" && !time.Now().Before(
 // whyUnusable explains an access token that is too old even after a refresh was tried.
 func (s session) whyUnusable() error {
 	if s.Failure != nil {
-		return &exchange.Error{Class: s.Failure.Class, Reason: s.Failure.Reason}
+		return &exchange.Error{Class: s.Failure.Class, Reason: s.Failure.Reason, Unspent: s.Failure.NotSent}
 	}
 	if s.RefreshToken == "" {
 		return cache.ErrNotFound

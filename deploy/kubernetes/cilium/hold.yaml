@@ -32,6 +32,7 @@ spec:
                 - referer
                 - sec-fetch-mode
                 - content-type
+                - x-forwarded-for
                 - x-request-id
                 - x-requested-with
                 - traceparent

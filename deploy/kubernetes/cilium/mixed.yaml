@@ -36,6 +36,7 @@ spec:
                 - referer
                 - sec-fetch-mode
                 - content-type
+                - x-forwarded-for
                 - x-request-id
                 - x-requested-with
                 - traceparent

@@ -34,13 +34,19 @@ type Check struct {
 	Budget     PositiveDuration `key:"budget" doc:"The gateway's timeout for a Check. The default is 200ms."`
 	MaxWaiting int              `key:"maxWaiting" doc:"Checks that may wait at once, for each replica. The default is 128."`
 	Redirect   string           `key:"redirect" enum:"auto,307" default:"auto" doc:"307 uses that status for GET too, for APIs that stream a GET's body."`
-	Wait       *Duration        `key:"wait" doc:"How long a miss waits before its redirect. 0s redirects every miss. The default is the budget less 80ms."`
+	Wait       *Duration        `key:"wait" doc:"The longest that a miss waits before its redirect. 0s redirects every miss. The default is the budget less 80ms."`
+
+	GiveUpAfter    PositiveDuration `key:"giveUpAfter" doc:"The longest that a cold request is kept waiting, all redirects included. The default is 30s."`
+	MaxHeld        int              `key:"maxHeld" doc:"Requests that may wait in hold mode and on the slow path, for each replica. The default is 768, divided among the replicas that share Redis."`
+	TrustedProxies CountOrZero      `key:"trustedProxies" doc:"How many proxies in front of the gateway add to X-Forwarded-For. The default is 0."`
 }
 
 // Cache is the cache section.
 type Cache struct {
 	MaxTTL  PositiveDuration `key:"maxTTL" doc:"The longest that a token is cached, and so the bound on revocation. The default is 15m."`
 	MaxSize Size             `key:"maxSize" doc:"Memory for tokens. Sessions may take as much again. The default is 64MiB."`
+
+	StaleIfError bool `key:"staleIfError" doc:"While a provider is unavailable, serves its tokens past maxTTL for as long as they are valid."`
 }
 
 // Readiness is the readiness section.

@@ -61,10 +61,12 @@ func (*Size) schema(definitions) *jsonschema.Schema {
 
 const maxCount = 1_000_000
 
-func (n node) count() int {
+func (n node) count() int { return n.countFrom(1) }
+
+func (n node) countFrom(least int) int {
 	count, err := strconv.Atoi(n.text())
-	if err != nil || count < 1 || count > maxCount {
-		n.fail("use a whole number from 1 to %d, with no separators", maxCount)
+	if err != nil || count < least || count > maxCount {
+		n.fail("use a whole number from %d to %d, with no separators", least, maxCount)
 		return 0
 	}
 	return count
@@ -72,4 +74,15 @@ func (n node) count() int {
 
 func countSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{Types: []string{"integer", "string", "null"}, Pattern: `^\s*\+?\d+\s*$`, Minimum: new(1.0), Maximum: new(float64(maxCount))}
+}
+
+// CountOrZero is a count for which none is a choice.
+type CountOrZero int
+
+func (c *CountOrZero) read(n node) { *c = CountOrZero(n.countFrom(0)) }
+
+func (*CountOrZero) schema(definitions) *jsonschema.Schema {
+	schema := countSchema()
+	schema.Minimum = new(0.0)
+	return schema
 }

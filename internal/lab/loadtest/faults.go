@@ -11,6 +11,8 @@ import (
 const (
 	// shortLifetime is that of the tokens in the expiry wave.
 	shortLifetime = 4 * time.Second
+	// giveUpAfter is the bridge's default, which the scenarios leave alone.
+	giveUpAfter = 30 * time.Second
 	// endpointLag is what Envoy's worker may need to learn what its admin port already shows.
 	endpointLag = 100 * time.Millisecond
 )
@@ -77,9 +79,11 @@ func slowProvider(s *script) error {
 
 func stopProvider(s *script) error {
 	s.pause()
-	defer s.expectLoss("cold token while the provider was down", func(r result) bool {
-		return r.cold && r.outcome == denied && r.reason == "provider_unavailable"
-	})()
+	if s.duration/3 > giveUpAfter {
+		defer s.expectLoss("cold token in an outage that outlasted check.giveUpAfter", func(r result) bool {
+			return r.cold && r.outcome == denied && r.reason == "provider_unavailable"
+		})()
+	}
 	s.mark("provider down")
 	s.rig.Provider.Stop()
 	s.pause()

@@ -48,7 +48,7 @@ func (l Load) or(defaults Load) Load {
 // that Envoy can redirect.
 func defaultLoad() Load {
 	return Load{
-		Rate: 100, Duration: 10 * time.Second, Burst: 1, Cold: new(0.05), Timeout: 30 * time.Second,
+		Rate: 100, Duration: 10 * time.Second, Burst: 1, Cold: new(0.05), Timeout: 40 * time.Second,
 		Methods: []string{http.MethodGet}, BodySizes: []int{100, 2_000, 32_000},
 	}
 }

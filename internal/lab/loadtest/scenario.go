@@ -45,7 +45,7 @@ func Scenarios() []Scenario {
 		{Name: "redis-failover", About: "The Redis primary gets SIGKILL, and sentinels promote its replica.",
 			options: rig.Options{Prepare: failover.prepare}, fault: failover.fault},
 		{Name: "slow-provider", About: "Exchanges take 3 s for a third of the run.", fault: slowProvider},
-		{Name: "provider-outage", About: "The provider is down for a third of the run. Cold tokens cannot be served then.",
+		{Name: "provider-outage", About: "The provider is down for a third of the run. Cold requests are held until it is back.",
 			fault: stopProvider},
 		{Name: "bad-token-flood", About: "Four requests in five carry a new garbage token, which must get 401.",
 			load: Load{Rate: 500}, badShare: 0.8},

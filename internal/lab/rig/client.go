@@ -75,7 +75,7 @@ func (r *Rig) Do(call Call) (result Result) {
 		req.Header.Set("Authorization", "Bearer "+call.Token)
 	}
 
-	client := http.Client{Transport: hopRecorder{r.transport, &result.Hops}, Jar: call.Jar, Timeout: 30 * time.Second}
+	client := http.Client{Transport: hopRecorder{r.transport, &result.Hops}, Jar: call.Jar, Timeout: 45 * time.Second}
 	if call.NoFollow {
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	}

@@ -2,7 +2,10 @@ package ticket
 
 import (
 	"bytes"
+	"net/netip"
+	"net/url"
 	"testing"
+	"time"
 )
 
 func newSealer(t testing.TB) Sealer {
@@ -44,6 +47,32 @@ func FuzzTicket(f *testing.F) {
 			if _, err := s.Open(forged); err == nil {
 				t.Errorf("%q opened", forged)
 			}
+		}
+	})
+}
+
+func FuzzProgress(f *testing.F) {
+	s := newSealer(f)
+	f.Add(uint32(9900), []byte{192, 0, 2, 1}, "AQ")
+	f.Add(uint32(0), []byte{}, "")
+	f.Fuzz(func(t *testing.T, waited uint32, rawAddress []byte, forged string) {
+		address, _ := netip.AddrFromSlice(rawAddress)
+		want := Progress{time.Duration(waited) * time.Millisecond, address}
+		query, _ := url.ParseQuery(s.Query(Ticket{Host: "api.test"}, want))
+		if ticket, got, err := s.OpenQuery(query); err != nil || got != want || ticket.Host != "api.test" {
+			t.Fatalf("got %+v (%v)", got, err)
+		}
+
+		borrowed, _ := url.ParseQuery(s.Query(Ticket{Host: "api.test"}, want))
+		for _, progress := range []string{forged, borrowed.Get(progressParam)} {
+			query.Set(progressParam, progress)
+			if _, _, err := s.OpenQuery(query); err == nil {
+				t.Errorf("%q opened", progress)
+			}
+		}
+		query.Del(progressParam)
+		if _, got, err := s.OpenQuery(query); err != nil || got != (Progress{}) {
+			t.Errorf("a ticket alone gave %+v (%v)", got, err)
 		}
 	})
 }

@@ -24,6 +24,7 @@ providers:
   idp: {issuer: "$ISSUER", clientId: app}
   web: {issuer: "$ISSUER", clientId: app, clientSecret: "` + idp.ClientSecret + `"}
   stranger: {tokenEndpoint: "$TOKEN_ENDPOINT", clientId: stranger}
+  failing: {tokenEndpoint: "$TOKEN_ENDPOINT", clientId: app, timeout: 1s}
   impatient: {tokenEndpoint: "$TOKEN_ENDPOINT", clientId: app, timeout: 300ms}
   narrow: {tokenEndpoint: "$TOKEN_ENDPOINT", clientId: app, concurrency: 1, queue: 1, timeout: 3s}
 routes:
@@ -49,7 +50,7 @@ routes:
     pathPrefix: /admin
     exchange: {provider: idp, scopes: [read]}
     validate: {audience: [app], requiredClaims: {groups: [admins]}}
-  - {name: down, hosts: [faults.example.com], pathPrefix: /down, exchange: {provider: idp, scopes: [down]}}
+  - {name: down, hosts: [faults.example.com], pathPrefix: /down, exchange: {provider: failing, scopes: [down]}}
   - {name: garbled, hosts: [faults.example.com], pathPrefix: /garbled, exchange: {provider: idp, scopes: [garbled]}}
   - {name: slow, hosts: [faults.example.com], pathPrefix: /slow, exchange: {provider: impatient, scopes: [silent]}}
   - {name: busy, hosts: [faults.example.com], pathPrefix: /busy, exchange: {provider: narrow, scopes: [silent]}}

@@ -1,0 +1,43 @@
+package held
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Each request is written as its provider, its caller and its number. A capital caller is known to be good.
+func TestPastTheCapWhoeverHoldsTheMostMakesRoom(t *testing.T) {
+	for _, c := range []struct {
+		name, requests string
+		age            time.Duration
+		want           string
+	}{
+		{"the newest of one caller", "pa1 pa2 pa3 pa4", time.Minute, "pa4"},
+		{"the provider with the most", "pa1 pb2 pc3 qd4", time.Minute, "pc3"},
+		{"the caller with the most", "pa1 pa2 pb3 pc4", time.Minute, "pa2"},
+		{"a stranger before the known", "pA1 pA2 pb3 pA4", time.Minute, "pb3"},
+		{"nobody in a burst", "pa1 pa2 pa3 pa4", 0, ""},
+	} {
+		var pool Pool
+		var displaced string
+		var releases []func()
+		for i, name := range strings.Fields(c.requests) {
+			releases = append(releases, pool.Hold(Request{
+				Provider: name[:1], Address: netip.AddrFrom4([4]byte{192, 0, 2, name[1]}), Known: name[1] < 'a',
+				Since: time.Now().Add(time.Duration(i)*time.Hour - c.age), Displace: func() { displaced += name },
+			}, 3))
+		}
+		if displaced != c.want {
+			t.Errorf("%s: %q was displaced", c.name, displaced)
+		}
+		for _, release := range releases {
+			release()
+			release()
+		}
+		if pool.Count("p") != 0 || len(pool.places)+len(pool.providers)+len(pool.callers) != 0 {
+			t.Errorf("%s: something is still counted", c.name)
+		}
+	}
+}

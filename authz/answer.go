@@ -19,6 +19,9 @@ type Answer struct {
 
 	// Status, Header and Body are the response to a request that is not allowed. For one that is,
 	// Header holds what to add to the application's response.
+	//
+	// Status is a 2xx when the bridge itself serves the request, as it does a CORS preflight. If the
+	// gateway would read that as an allow, use [Waiting.Without2xx].
 	Status int
 	Header http.Header
 	Body   []byte
@@ -65,7 +68,7 @@ func (a *Authorizer) decideOrDeny(ctx context.Context, r *Request, w Waiting) (d
 	return w.decide(ctx, a.live.Load(), r)
 }
 
-// Respond sends the response of an answer that is not Allowed.
+// Respond sends the response of an answer that is not Allowed. It must not be called on one that is.
 func (a Answer) Respond(w http.ResponseWriter) {
 	maps.Copy(w.Header(), a.Header)
 	w.WriteHeader(a.Status)

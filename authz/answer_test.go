@@ -94,6 +94,21 @@ func TestEveryWayOfWaitingGivesAColdRequestAResponseThatCanBeSent(t *testing.T) 
 	})
 }
 
+func TestWithout2xxNothingThatIsNotAllowedLooksLikeSuccess(t *testing.T) {
+	route := protected(t, "https://id.test")
+	route.CORS, route.Metadata = &CORS{AllowOrigins: []string{"*"}}, &ResourceMetadata{AuthorizationServers: []string{"https://id.test"}}
+	a := newAuthorizer(t, Config{}, route)
+	for _, r := range []*Request{
+		request("GET", "api.test", wellKnownMetadataPath),
+		request("OPTIONS", "api.test", "/", "origin", "https://app.test", "access-control-request-method", "PUT"),
+	} {
+		plain, fitted := a.Answer(t.Context(), r, Hold(0)), a.Answer(t.Context(), r, Hold(0).Without2xx())
+		if plain.Status/100 != 2 || fitted.Status/100 == 2 || plain.Allowed || fitted.Allowed {
+			t.Errorf("%s: got %d, and %d without 2xx", r.Method, plain.Status, fitted.Status)
+		}
+	}
+}
+
 func TestAZeroPatienceWaitsForNothing(t *testing.T) {
 	var p Patience
 	for name, wait := range map[string]func() (context.Context, context.CancelFunc){"provider": p.ForProvider, "store": p.ForStore} {

@@ -87,10 +87,6 @@ func fitForwardAuth(r *Request, d Decision) Decision {
 				d.Set = append(d.Set, Header{name, value})
 			}
 		}
-	case d.Reply.Status == http.StatusOK:
-		d.Reply = d.Reply.redirectToDocument()
-	case d.Reply.Status == http.StatusNoContent:
-		d.Reply = notFound()
 	}
-	return d
+	return fitWithout2xx(r, d)
 }

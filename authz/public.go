@@ -22,7 +22,7 @@ func (a *Authorizer) servePublic(w http.ResponseWriter, req *http.Request) {
 	a.Answer(req.Context(), r, Waiting{protocol: telemetry.Endpoint, decide: serveEndpoint}).Respond(w)
 }
 
-// serveEndpoint serves the resource metadata, and the ends of a login.
+// serveEndpoint serves the resource metadata, the login's callback and the logout.
 func serveEndpoint(ctx context.Context, s *snapshot, r *Request) Decision {
 	site, err := s.Routes.sites.Find(r.Host)
 	if err != nil || match.CheckTarget(r.Target) != nil {

@@ -3,6 +3,7 @@ package authz
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -29,8 +30,25 @@ type Waiting struct {
 	fit func(*Request, Decision) Decision
 }
 
+// Without2xx returns w for a gateway that reads any 2xx as an allow. The bridge's own 200, the
+// resource metadata, becomes a redirect to the public handler, and its 204 for a preflight a 404.
+func (w Waiting) Without2xx() Waiting {
+	w.fit = fitWithout2xx
+	return w
+}
+
+func fitWithout2xx(_ *Request, d Decision) Decision {
+	switch {
+	case d.Reply.Status == http.StatusOK:
+		d.Reply = d.Reply.redirectToDocument()
+	case d.Reply.Status/100 == 2:
+		d.Reply = notFound()
+	}
+	return d
+}
+
 // Hold keeps a cold request waiting for up to limit, through any outage of its provider, and then
-// answers 503. The exchange runs on, so a retry finds the token warm.
+// answers 503. The exchange runs on, so a retry finds the token warm. Its protocol label is "http".
 func Hold(limit time.Duration) Waiting {
 	return Waiting{protocol: telemetry.HTTP, decide: func(ctx context.Context, s *snapshot, r *Request) Decision {
 		return s.hold(ctx, r, limit)
@@ -48,7 +66,7 @@ func (s *snapshot) hold(ctx context.Context, r *Request, limit time.Duration) De
 
 // Redirect answers within [CheckConfig.Budget], and sends a request that is still cold to the slow
 // path, which [Authorizer.PublicHandler] must serve on the same origin. received is when the gateway
-// began the request, from which the budget counts; zero means now.
+// began the request, from which the budget counts; zero means now. Its protocol label is "grpc".
 func Redirect(received time.Time) Waiting {
 	return Waiting{protocol: telemetry.GRPC, decide: func(ctx context.Context, s *snapshot, r *Request) Decision {
 		p := s.checkPatience(ctx, r, received)

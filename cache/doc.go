@@ -5,9 +5,9 @@
 //
 // Each has its own methods, which differ in how far they reach:
 //
-//	               memory only   Redis too          Redis, and makes it on a miss
-//	Entry          Lookup        Peek, Stale        Load, Fetch, Refresh, KeepWarm
-//	Record         Recall        Read, Swap, Take   Update
+//	          memory only   Redis too                  Redis, and makes it on a miss
+//	Entry     Lookup        Peek, Stale                Load, Fetch, Refresh, KeepWarm
+//	Record    Recall        Read, Swap, Take, Update
 //
 // Slow work runs as a [Flight]: detached from the request that started it, once per key in the
 // process, and under a lease across replicas. Every value is sealed under a key derived from the

@@ -21,7 +21,7 @@ const (
 	past   Kind = 5
 )
 
-// MinLife is how long a stored token must still live for a flight to settle for it.
+// MinLife is the least life that a stored token must have left to be used in place of a new one.
 const MinLife = time.Second
 
 // Entry is a token, or the reason why there is none.
@@ -78,7 +78,7 @@ func (c *Cache) openLive(key Key, sealed []byte) (Entry, bool) {
 	return e, true
 }
 
-// inspect is openLive for callers that need no value.
+// inspect returns the kind and the times of an entry that has not expired, without its value.
 func (c *Cache) inspect(key Key, sealed []byte) (Entry, bool) {
 	e, ok := c.openLive(key, sealed)
 	clear(e.Value)

@@ -40,8 +40,8 @@ func (c *Cache) Recall(key Key, idle time.Duration) (Record, bool) {
 	return r, err == nil
 }
 
-// Read fetches the record under key from Redis, or from memory if there is no Redis, and has it kept
-// for another idle. It gives ErrNotFound only if the store has answered.
+// Read fetches the record under key from Redis, or from memory if there is no Redis, and restarts its
+// idle timeout. It gives ErrNotFound only if the store has answered.
 func (c *Cache) Read(ctx context.Context, key Key, idle time.Duration) Flight[Record] {
 	return c.recordFlight(ctx, "read", key, func(ctx context.Context) (flightResult, error) {
 		asked := time.Now()
@@ -53,8 +53,10 @@ func (c *Cache) Read(ctx context.Context, key Key, idle time.Duration) Flight[Re
 	})
 }
 
-// Swap replaces old with next, and keeps it for idle. It gives ErrConflict if something else is
-// stored. After any other error the swap may or may not have happened, and it is safe to repeat.
+// Swap replaces old with next, which expires if it goes unused for idle. It gives ErrConflict if
+// something else is stored.
+//
+// After any other error the swap may or may not have happened, and it is safe to repeat.
 func (c *Cache) Swap(ctx context.Context, key Key, old, next Record, idle time.Duration) error {
 	asked := time.Now()
 	swapped, err := c.records.swap(ctx, recordSlot(key), old.sealed, next.sealed, min(idle, time.Until(next.Expires)))
@@ -94,7 +96,7 @@ func (c *Cache) Update(ctx context.Context, key Key, change func(context.Context
 		if err != nil {
 			return flightResult{}, err
 		}
-		// Work that must never be repeated sets its own deadlines; time spent waiting is not its loss.
+		// change sets its own deadlines. The flight's may have been used up in waiting for the lease.
 		next, err := change(context.WithoutCancel(ctx), current)
 		return flightResult{sealed: next.sealed}, err
 	})

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// slot is a name in one of a store's two spaces, which a purge must tell apart.
+// slot is where a value is stored: its name, and a space for its kind. A purge leaves the space of records.
 type slot struct {
 	space string
 	name  name

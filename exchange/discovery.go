@@ -47,7 +47,9 @@ func (c *Client) shared(ctx context.Context, key string, fetch func(context.Cont
 	select {
 	case result := <-c.startShared(ctx, key, fetch):
 		if result.Err != nil {
-			return true, AsError(result.Err)
+			failure := *AsError(result.Err)
+			failure.Unspent = true // even after a panic, the request that needed this has not been sent
+			return true, &failure
 		}
 		return true, nil
 	case <-ctx.Done():
@@ -98,7 +100,7 @@ func (c *Client) discover(ctx context.Context) error {
 	if err := c.opts.checkURL(meta.TokenEndpoint); err != nil {
 		return unsent(Misconfigured, "discovery: the token_endpoint %v", err)
 	}
-	// An unsafe one of these counts as absent, and so fails only what needs it.
+	// An optional endpoint with an unsafe URL is dropped, so that only the feature which needs it fails.
 	for _, endpoint := range []*string{&meta.AuthorizationEndpoint, &meta.RevocationEndpoint, &meta.EndSessionEndpoint, &meta.JWKSURI} {
 		if address, _, _ := strings.Cut(*endpoint, "#"); c.opts.checkURL(address) != nil {
 			*endpoint = ""

@@ -52,7 +52,7 @@ func newHTTPClient(o *Options, errs *field.Errors) *http.Client {
 			HTTP2:                  &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 2 * time.Second},
 			MaxIdleConns:           o.Concurrency + warmConnections,
 			MaxIdleConnsPerHost:    o.Concurrency + warmConnections,
-			IdleConnTimeout:        25 * time.Second, // before the provider does, which Kanidm may at 30 s
+			IdleConnTimeout:        25 * time.Second, // closed before the provider closes them; Kanidm may at 30 s
 			MaxResponseHeaderBytes: 64 << 10,
 		},
 	}

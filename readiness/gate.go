@@ -19,7 +19,8 @@ type gate struct {
 	created time.Time
 	state   State
 	since   time.Time
-	// open says that the gate admits traffic, and passed that it once had all that it waits for. Both latch.
+	// open says that the gate admits traffic, and passed that it once had all that it waits for.
+	// Neither goes back to false.
 	open, passed bool
 
 	logged   string

@@ -102,6 +102,11 @@ func (all traffic) wantOnly(t *testing.T, outcomes ...string) {
 	if len(left) > 0 {
 		t.Errorf("want only %v, got %s", outcomes, all)
 	}
+	for _, s := range all {
+		if s.Echo == nil && s.Code == "" && t.Failed() {
+			t.Logf("from %s to %s: %s", s.began.Sub(all[0].began), s.ended.Sub(all[0].began), s.Result)
+		}
+	}
 }
 
 // working returns a provider that works on so many requests at once, each for this long. Like a real

@@ -61,7 +61,7 @@ func warning(detail, diagnosis, cause string, remedies ...string) Finding {
 // waitFunc says what a step is now waiting for.
 type waitFunc func(what string)
 
-// checklist is the only way out for text, so that all of it is cleaned.
+// checklist records the steps. All output goes through it, so that none can skip the cleaning.
 type checklist struct {
 	printer *Printer
 	timeout time.Duration

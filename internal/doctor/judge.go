@@ -34,6 +34,8 @@ func diagnoseGate(gate readiness.Gate, message string) (f Finding, lasting bool)
 func diagnoseProvider(err error) Finding {
 	e, detail := exchange.AsError(err), err.Error()
 	switch {
+	case e.Class == exchange.Internal:
+		return internalError(detail)
 	case e.Class == exchange.Unusable:
 		return replyUnusable(detail)
 	case e.Code == "invalid_scope", e.Code == "access_denied" && strings.Contains(e.Reason, "scopes"):

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// keyProbes reaches every replica of up to this many, where the gateway takes them in turn.
+	// keyProbes is how many requests test each key. They reach that many replicas of a round-robin gateway.
 	keyProbes     = 24
 	ticketVersion = 1
 )
@@ -29,7 +29,7 @@ func (d *doctor) checkKeys(ctx context.Context, ticket string) {
 
 	for i, key := range d.cfg.Authz.Keys {
 		name := fmt.Sprintf("keys[%d]", i)
-		// Under another purpose the box has the key's id, but can never open as a ticket.
+		// Sealed for another purpose, the probe carries the key's id but is never a valid ticket.
 		ring, err := seal.NewRing("doctor", [][]byte{key})
 		if err != nil {
 			d.note(ctx, "Keys", name, configInvalid(err.Error()))

@@ -55,6 +55,10 @@ func providerUnreachable(detail string) Finding {
 		"Check its issuer or tokenEndpoint, DNS, and any network policy or proxy on the way.", fromElsewhere)
 }
 
+func internalError(detail string) Finding {
+	return failed(detail, "internal_error", "This is a bug in the bridge.", "Report it, with the stack above.")
+}
+
 func clientRefused(detail string) Finding {
 	return failed(detail, "client_refused", "The provider refuses the bridge's client. A wrong secret and a wrong client look the same.",
 		"Copy the client's current secret into clientSecret, and check that clientAuth is a method that it allows.",

@@ -15,8 +15,11 @@ import (
 func Address(peer, forwardedFor string, proxies int) netip.Addr {
 	rest, last := cutLast(forwardedFor)
 	nearest := parse(peer)
-	if peer == "" || nearest == last {
+	switch {
+	case peer == "":
 		nearest, forwardedFor = last, rest
+	case nearest == last || nearest.IsLoopback(): // for a loopback peer, Envoy adds its own address
+		forwardedFor = rest
 	}
 
 	address := nearest

@@ -15,6 +15,7 @@ func TestTheAddressIsOneThatAProxyVouchesFor(t *testing.T) {
 		{"the last entry, with no peer", "", "203.0.113.9, 192.0.2.1", 0, "192.0.2.1"},
 		{"behind a proxy, with the peer added", "192.0.2.1", "203.0.113.9,198.51.100.7,192.0.2.1", 1, "198.51.100.7"},
 		{"behind a proxy, with the peer not added", "192.0.2.1", "203.0.113.9, 198.51.100.7", 1, "198.51.100.7"},
+		{"behind a proxy on the same host", "127.0.0.1", "203.0.113.9, 198.51.100.7,192.0.2.50", 1, "198.51.100.7"},
 		{"behind two, with a port", "", "198.51.100.7:4711, 192.0.2.2, 192.0.2.1", 2, "198.51.100.7"},
 		{"past the proxies", "192.0.2.1", "203.0.113.9, 192.0.2.1", 2, "192.0.2.1"},
 		{"an entry that is no address", "192.0.2.1", "203.0.113.9, unknown", 1, "192.0.2.1"},

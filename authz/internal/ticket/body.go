@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// A slow upload is welcome, but a client whose stream is spent would wait for ever.
+// drainIdle ends the wait for a client that declares a body but cannot send it again. drainTotal bounds
+// a slow upload.
 const (
 	drainIdle  = 2 * time.Second
 	drainTotal = 5 * time.Minute
@@ -23,7 +24,8 @@ func (t Ticket) DrainBody(w http.ResponseWriter, req *http.Request) bool {
 		return true
 	}
 
-	// Every server of net/http supports deadlines. On failure the last stays, so that it reads no more.
+	// Every server of net/http supports deadlines. After a failure one stays set, so that the server
+	// reads no more of the body.
 	control, end := http.NewResponseController(w), time.Now().Add(drainTotal)
 	buf := make([]byte, min(length, 32<<10))
 	for read := int64(0); ; {

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -12,12 +13,19 @@ const (
 	minSamples  = 4
 	sampleAge   = 10 * time.Second
 
+	// The rate at which a queue drains is averaged over about drainMemory, and trusted after minDrainTime.
+	drainMemory  = 5 * time.Second
+	minDrainTime = 2 * time.Second
+
 	// minWindow is the fewest requests that may be under way, unless the concurrency is lower still.
 	minWindow = 4
 	// An answer is slow if it takes queueAllowance, or half, more than one from an idle provider. One
 	// that takes maxAnswerTime is slow in any case, as it is close to timing out.
 	queueAllowance = time.Second
 	maxAnswerTime  = 6 * time.Second
+	// backlogMemory is how long a slow answer shows that the provider is working through a backlog. Other
+	// replicas' answers come between this one's.
+	backlogMemory = 5 * time.Second
 )
 
 // pace knows how quickly the provider answers, and how many requests to have under way.
@@ -27,12 +35,17 @@ const (
 type pace struct {
 	concurrency, window int
 	// unloaded is the time of an answer when few are under way.
-	unloaded time.Duration
-	lastSlow time.Time
+	unloaded           time.Duration
+	lastSlow, shrunkAt time.Time
 
 	// times are those of the last answers, and intervals the same divided by the window.
 	times, intervals []time.Duration
 	lastAnswer       time.Time
+
+	// drained counts the answers that came while requests were queued, and drainTime is the seconds that
+	// they took. Both fade with age. drainedAt is the last answer.
+	drained, drainTime float64
+	drainedAt          time.Time
 }
 
 // record takes an answer, which leaves inFlight under way.
@@ -43,15 +56,46 @@ func (p *pace) record(t *Turn, took time.Duration, inFlight int, now time.Time) 
 	p.times, p.intervals = keepLast(p.times, took), keepLast(p.intervals, took/time.Duration(t.window))
 	p.lastAnswer = now
 
-	if t.inFlight <= minWindow || p.unloaded == 0 {
-		p.unloaded = max(took, (3*p.unloaded+took)/4) // it rises at once, so that a slow provider is not taken for a busy one
-	}
-	if took > min(p.unloaded+max(queueAllowance, p.unloaded/2), maxAnswerTime) {
+	p.recordUnloaded(t, took)
+	allowance := max(queueAllowance, p.unloaded/2)
+	switch queueing := took - p.unloaded; {
+	case queueing > allowance || took > maxAnswerTime:
+		if p.window > minWindow {
+			p.shrunkAt = now
+		}
 		p.window, p.lastSlow = max(min(p.window-1, inFlight), minWindow), now
-	} else {
+	case queueing < allowance/2:
 		p.window++
 	}
 	p.window = min(p.window, p.concurrency)
+}
+
+// recordUnloaded takes the time of an answer, if that shows the provider with little to do. Just after
+// the window has shrunk it does not, as other replicas' requests may still be queued there.
+func (p *pace) recordUnloaded(t *Turn, took time.Duration) {
+	if p.unloaded == 0 || t.inFlight <= minWindow && t.began.Sub(p.shrunkAt) > took {
+		p.unloaded = max(took, (3*p.unloaded+took)/4) // it rises at once, so that a slow provider is not taken for a busy one
+	}
+}
+
+// reopen restores the window after a quiet spell, so that a burst is not held to an old finding.
+func (p *pace) reopen(now time.Time) {
+	if now.Sub(p.lastAnswer) > sampleAge {
+		p.window = p.concurrency
+	}
+}
+
+// recordDrain takes the time of an answer, and whether any requests are still queued.
+func (p *pace) recordDrain(queued bool, now time.Time) {
+	gap := now.Sub(p.drainedAt)
+	// A long gap is an outage or an idle spell, and not the provider's pace.
+	if !queued || gap > sampleAge || gap > 2*p.slow(now) {
+		p.drained, p.drainTime = 0, 0
+	} else {
+		fade := math.Exp(-gap.Seconds() / drainMemory.Seconds())
+		p.drained, p.drainTime = p.drained*fade+1, p.drainTime*fade+gap.Seconds()
+	}
+	p.drainedAt = now
 }
 
 func keepLast(samples []time.Duration, sample time.Duration) []time.Duration {
@@ -61,13 +105,21 @@ func keepLast(samples []time.Duration, sample time.Duration) []time.Duration {
 	return append(samples, sample)
 }
 
-func (p *pace) backlogged(now time.Time) bool { return now.Sub(p.lastSlow) < queueAllowance }
+func (p *pace) backlogged(now time.Time) bool { return now.Sub(p.lastSlow) < backlogMemory }
 
-// quickest and typical are times of an answer, and interval is the time from one answer to the next
-// while requests are queued. Each is zero if too little is known.
+// quickest and slow are the times of recent answers: the least, and one that nine in ten beat. Each is
+// zero if too little is known.
 func (p *pace) quickest(now time.Time) time.Duration { return p.quantile(p.times, 0, now) }
-func (p *pace) typical(now time.Time) time.Duration  { return p.quantile(p.times, 0.5, now) }
-func (p *pace) interval(now time.Time) time.Duration { return p.quantile(p.intervals, 0.5, now) }
+func (p *pace) slow(now time.Time) time.Duration     { return p.quantile(p.times, 0.9, now) }
+
+// interval is the time from one answer to the next while requests are queued, or zero if too little is
+// known. Until a queue has been seen to drain, the provider is taken to work on a whole window at once.
+func (p *pace) interval(now time.Time) time.Duration {
+	if p.drainTime >= minDrainTime.Seconds() && now.Sub(p.drainedAt) <= sampleAge {
+		return time.Duration(p.drainTime / p.drained * float64(time.Second))
+	}
+	return p.quantile(p.intervals, 0.5, now)
+}
 
 func (p *pace) quantile(samples []time.Duration, q float64, now time.Time) time.Duration {
 	if len(samples) < minSamples || now.Sub(p.lastAnswer) > sampleAge {

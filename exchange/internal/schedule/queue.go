@@ -92,21 +92,26 @@ func (l *lane) goesBefore(other *lane) bool {
 	return cmp.Or(cmp.Compare(l.rank, other.rank), cmp.Compare(l.waitingSince, other.waitingSince)) < 0
 }
 
-// next returns the turn to serve, in a queue that is not empty.
-func (q *queue) next(usefulAfter time.Time) *Turn {
-	var wanted, fallback *Turn
+// next returns the turn to serve, in a queue that is not empty. If none is wanted, it is the one that
+// comes closest to that.
+func (q *queue) next(usefulAfter time.Time) (next *Turn) {
 	for _, l := range q.lanes {
-		if fallback == nil || l.goesBefore(fallback.lane) {
-			fallback = l.turns[0]
-		}
-		if wanted != nil && !l.goesBefore(wanted.lane) {
+		if next != nil && !l.goesBefore(next.lane) {
 			continue
 		}
 		if i := slices.IndexFunc(l.turns, func(t *Turn) bool { return t.wanted(usefulAfter) }); i >= 0 {
-			wanted = l.turns[i]
+			next = l.turns[i]
 		}
 	}
-	return cmp.Or(wanted, fallback)
+	if next != nil {
+		return next
+	}
+	for t := range q.all() {
+		if next == nil || cmp.Or(t.Deadline().Compare(next.Deadline()), cmp.Compare(next.Rank, t.Rank)) > 0 {
+			next = t
+		}
+	}
+	return next
 }
 
 // ahead returns how many wanted turns will be served before t, if no more arrive.

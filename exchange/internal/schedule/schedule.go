@@ -68,6 +68,9 @@ func (s *Scheduler) Join(r Request) *Turn {
 	defer s.mu.Unlock()
 	now := time.Now()
 	t := &Turn{Request: r, scheduler: s, ready: make(chan struct{})}
+	if s.inFlight == 0 {
+		s.pace.reopen(now)
+	}
 	s.queue.add(t)
 	s.dispatch(now)
 	if t.state != queued {
@@ -110,7 +113,7 @@ func (s *Scheduler) whyHopeless(t *Turn, now time.Time) error {
 	}
 	// A tenth is kept back, as the pace is only an estimate.
 	wait := time.Duration(s.queue.ahead(t, s.usefulAfter(now))) * s.pace.interval(now)
-	if wait > 0 && wait+s.pace.typical(now) > deadline.Sub(now)*9/10 {
+	if wait > 0 && wait+s.pace.slow(now) > deadline.Sub(now)*9/10 {
 		return ErrTooLong
 	}
 	return nil
@@ -118,7 +121,7 @@ func (s *Scheduler) whyHopeless(t *Turn, now time.Time) error {
 
 // usefulAfter returns the earliest deadline that a request sent now can be expected to meet.
 func (s *Scheduler) usefulAfter(now time.Time) time.Time {
-	return now.Add(s.pace.typical(now) * 5 / 4)
+	return now.Add(s.pace.slow(now) * 5 / 4)
 }
 
 func (s *Scheduler) maySend(now time.Time) bool {

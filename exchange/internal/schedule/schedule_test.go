@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc64"
 	"math/rand/v2"
 	"slices"
@@ -273,7 +274,7 @@ func TestNoMixOfEventsBreaksALimitOrStrandsATurn(t *testing.T) {
 						})
 					}
 				default:
-					names = append(names, string(rune('a'+random.IntN(3)))+string(rune('A'+i)))
+					names = append(names, fmt.Sprintf("%c%d", 'a'+random.IntN(3), i))
 					b.join(names[len(names)-1], ranked(Rank(random.IntN(3))))
 				}
 				if sent, status := b.inFlightNames(), b.Status(); len(sent) > concurrency || status.Queued > 2*capacity {

@@ -69,6 +69,7 @@ func (t *Turn) Finish(o Outcome) {
 		s.inFlight--
 		if o.Result == Answered {
 			s.pace.record(t, o.Took, s.inFlight, now)
+			s.pace.recordDrain(s.queue.size() > 0, now)
 		}
 		if s.outage.record(t, o, s.inFlight, now) {
 			s.refuseOutlasted(now)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -100,6 +101,24 @@ func TestTheChartsSchemaTakesItsExamples(t *testing.T) {
 			t.Fatal(err)
 		}
 		if err := checkInChart(t, values); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
+func TestTheChartsSchemaTakesEveryReleasesExamples(t *testing.T) {
+	examples, err := filepath.Glob("../../../e2e/compat/testdata/*/config/ci-*.yaml")
+	if err != nil || len(examples) == 0 {
+		t.Fatalf("found no examples: %v", err)
+	}
+	for _, path := range examples {
+		config, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// The recording adds keys, which the chart writes itself.
+		config = regexp.MustCompile(`(?m)^keys:.*\n`).ReplaceAll(config, nil)
+		if err := checkInChart(t, []byte("config:"+strings.ReplaceAll("\n"+string(config), "\n", "\n  "))); err != nil {
 			t.Errorf("%s: %v", path, err)
 		}
 	}

@@ -91,8 +91,8 @@ func (c *client) do(r request) (v verdict, redirects int) {
 	return c.inspect(r, resp, body), redirects
 }
 
-// denial is in order for a bad token. For a user's token, which may be good or bad, a refusal is in
-// order but a failure to decide is not.
+// denial judges an answer of the bridge's own. A bad token should be refused. A user's token may be
+// good or bad, so a refusal is acceptable, but a failure to decide is not.
 func denial(t *token, code string, status int) verdict {
 	refused := status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
 	return verdict{outcome: denied, reason: code, wrongly: t.account != "" || !refused}

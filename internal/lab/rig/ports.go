@@ -44,8 +44,8 @@ func Reserve() (address string, release func(), err error) {
 	return "", nil, errors.New("no free port on loopback")
 }
 
-// accepts dials where it could listen, since a child that is being forked would briefly share a
-// listening socket and keep the port.
+// accepts tests the port by dialling, and not by listening: a child that is being forked could inherit
+// the listener and keep the port.
 func accepts(address string) bool {
 	conn, err := net.Dial("tcp", address)
 	if err == nil {

@@ -155,7 +155,7 @@ func (e *events) heartbeat() string {
 
 func (e *events) refused(err error) {
 	e.warned.Do(func() {
-		e.log.Warn("Redis refuses events, so this replica polls it; add &authzbridge:* +publish +subscribe to the user's ACL",
+		e.log.Warn("Redis refuses events, so this replica polls it; add resetchannels &authzbridge:* +publish +subscribe to the user's ACL",
 			"cause", redisError(err).Error())
 	})
 }

@@ -17,7 +17,7 @@ import (
 // The rights that the first release documented, and those that events add.
 const (
 	redisFirstRights = "~authzbridge:* +eval +get +set +del +pexpire +xadd +xrange +scan +cluster|shards +asking"
-	redisEventRights = " &authzbridge:* +publish +subscribe"
+	redisEventRights = " resetchannels &authzbridge:* +publish +subscribe"
 )
 
 // redisRig runs replicas that reach one Redis as a user with these rights.

@@ -46,9 +46,11 @@ func TestPurgingOneTokenAmongManyExchangesLeavesTheOthersInMemory(t *testing.T) 
 	behind.Signal(syscall.SIGCONT)
 	time.Sleep(cache.PurgeDelay)
 
-	for account, want := range map[string]int{"purged": 2, "bystander": 1} {
-		if redisAskAll(t, r, account); r.Provider.ExchangesOf(account) != want {
-			t.Errorf("%s: want %d exchanges, got %d", account, want, r.Provider.ExchangesOf(account))
-		}
+	r.Provider.Revoke("purged")
+	for _, b := range r.Bridges() {
+		harness.Denied(t, redisAsk(r, b, "purged"), 401, "token_rejected")
+	}
+	if redisAskAll(t, r, "bystander"); r.Provider.ExchangesOf("bystander") != 1 {
+		t.Error("another token was dropped from memory")
 	}
 }

@@ -17,12 +17,15 @@ func redisAwaitServable(t *testing.T, b *rig.Bridge, state readiness.State, reas
 	t.Helper()
 	harness.Eventually(t, 5*time.Second, func() error {
 		status, err := b.Readiness()
+		if err != nil {
+			return err
+		}
 		for _, gate := range status.Gates {
 			if status.Ready && gate.Name == readiness.Servable && gate.State == state && strings.Contains(gate.Message, reason) {
 				return nil
 			}
 		}
-		return fmt.Errorf("want ready, and %s with %q, got %+v (error: %v)", state, reason, status, err)
+		return fmt.Errorf("want ready, and %s with %q, got %+v", state, reason, status)
 	})
 }
 

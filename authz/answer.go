@@ -62,6 +62,9 @@ func (a *Authorizer) decideOrDeny(ctx context.Context, r *Request, w Waiting) (d
 			d = Decision{Reply: internalError(bug.Recovered(value).Error())}
 		}
 	}()
+	if isOverloaded(ctx) {
+		return Decision{Reply: bridgeOverloaded()}
+	}
 	if w.decide == nil {
 		w = Hold(0)
 	}

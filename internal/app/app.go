@@ -81,6 +81,7 @@ func Serve(ctx context.Context, opts Options) error {
 	tasks.Go(func() { a.reloadOnChange(background, cfg, sources) })
 	tasks.Go(func() { a.confirmKeySets(background) })
 	tasks.Go(func() { a.confirmListeners(background, servers) })
+	followMemoryLimit(background, a.log)
 	tasks.Go(func() { tuneGC(background, cfg.CacheSize) })
 	defer tasks.Wait()
 	defer stopBackground()

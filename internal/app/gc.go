@@ -2,16 +2,27 @@ package app
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"runtime/debug"
 	runtimemetrics "runtime/metrics"
 	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // gcHeadroom is how much garbage may gather between collections when the cache is full. Go's default,
 // as much again as the live heap, collects far too often when that is small and doubles memory when it
 // is large.
 const gcHeadroom = 32 << 20
+
+// followMemoryLimit has the collector work harder near the container's limit, and follows a resize
+// until ctx ends. GOMEMLIMIT overrides it.
+func followMemoryLimit(ctx context.Context, log *slog.Logger) {
+	if _, err := memlimit.Set(memlimit.WithRefreshInterval(ctx, time.Minute)); err != nil {
+		log.Debug("no memory limit was found", "cause", err.Error())
+	}
+}
 
 // tuneGC keeps the collector at gcPercent until ctx ends, unless GOGC is set.
 func tuneGC(ctx context.Context, cacheSize uint64) {

@@ -24,7 +24,9 @@ func newHealth() *healthServer {
 	return h
 }
 
-func (h *healthServer) register(server *grpc.Server) { healthv1.RegisterHealthServer(server, h) }
+func (h *healthServer) register(server grpc.ServiceRegistrar) {
+	healthv1.RegisterHealthServer(server, h)
+}
 
 func (h *healthServer) set(ready bool) {
 	status := healthv1.HealthCheckResponse_NOT_SERVING

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/internal/limit"
 	"github.com/authzbridge/authzbridge/readiness"
 )
 
@@ -13,6 +14,7 @@ import (
 type metrics struct {
 	registry    *prometheus.Registry
 	reloads     *prometheus.CounterVec
+	limitHits   *prometheus.CounterVec
 	configValid prometheus.Gauge
 	redisUp     prometheus.Gauge
 	logsDropped prometheus.Counter
@@ -25,6 +27,7 @@ func newMetrics(version string) *metrics {
 	m := &metrics{
 		registry:    registry,
 		reloads:     with.NewCounterVec(prometheus.CounterOpts(metric("config_reloads_total", "Reloads, by result.")), []string{"result"}),
+		limitHits:   with.NewCounterVec(prometheus.CounterOpts(metric("limit_hits_total", "Requests and connections that a limit ended, by limit.")), []string{"limit"}),
 		configValid: with.NewGauge(metric("config_valid", "0 while the file is bad and an earlier configuration is in use.")),
 		redisUp:     prometheus.NewGauge(metric("redis_up", "Whether Redis answered its last probe, and has room.")),
 		logsDropped: with.NewCounter(prometheus.CounterOpts(metric("log_lines_dropped_total", "Lines lost because the log was not being read."))),
@@ -33,6 +36,9 @@ func newMetrics(version string) *metrics {
 	m.configValid.Set(1)
 	m.reloads.WithLabelValues("ok")
 	m.reloads.WithLabelValues("failed")
+	for _, name := range limit.Names() {
+		m.limitHits.WithLabelValues(string(name))
+	}
 	return m
 }
 

@@ -16,24 +16,25 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
+
+	"github.com/authzbridge/authzbridge/internal/limit"
 )
 
 const (
-	// A pool of workers keeps grown stacks, and fixed windows spare gRPC its bandwidth probes.
+	// streamWorkers keep their grown stacks from one Check to the next.
 	streamWorkers = 64
-	flowWindow    = 4 << 20
-	// maxCheckBytes has room for a gateway that forwards bodies. Past it a Check fails as an RPC.
-	maxCheckBytes = 65 << 20
-	// maxHeaderBytes is above the 60 KiB that Envoy passes, so that the bridge's own limits answer first.
-	maxHeaderBytes = 128 << 10
+	// maxScrapes bounds the requests for /metrics that are served at once.
+	maxScrapes = 16
 	// idleTimeout is longer than a gateway's, so that the gateway closes first and no request races that.
 	idleTimeout = 65 * time.Minute
 )
 
 // servers are the running listeners.
 type servers struct {
-	grpc     *grpc.Server
+	grpc     *limit.GRPCServer
+	limits   limits
 	health   *healthServer
 	traffic  []*http.Server
 	admin    *http.Server
@@ -45,7 +46,7 @@ type servers struct {
 
 // listen binds every address before it serves any, so that a clash leaves nothing half started.
 func (a *app) listen(health *healthServer) (*servers, error) {
-	s := &servers{health: health, failed: make(chan error, 4)}
+	s := &servers{health: health, limits: newLimits(a.countLimit), failed: make(chan error, 4)}
 	for _, l := range a.startup.Listen.All() {
 		bound, err := bind(l)
 		if err != nil {
@@ -72,61 +73,56 @@ func (a *app) listen(health *healthServer) (*servers, error) {
 // server adds the server of l to s, and returns the function that runs it.
 func (a *app) server(s *servers, l *listener) func() error {
 	var server *http.Server
+	var accept net.Listener
 	switch listen := a.startup.Listen; l.spec.Key {
 	case listen.GRPC.Key:
-		s.grpc = newGRPCServer(l.tls, s.health)
+		s.grpc = newGRPCServer(l.tls, s.limits)
+		s.health.register(s.grpc)
 		a.authorizer.RegisterGRPC(s.grpc)
-		return func() error { return s.grpc.Serve(l) }
+		return func() error { return s.grpc.Serve(l.Listener) }
 	case listen.Admin.Key:
-		server = a.newHTTPServer(a.adminHandler())
+		server, accept = a.newHTTPServer(a.adminHandler(), s.limits.adminRequests), s.limits.adminConns.ListenWithSpares(l.Listener)
 		s.admin = server
 	case listen.Public.Key:
-		server = a.newHTTPServer(s.closingOnDrain(a.authorizer.PublicHandler()))
+		server, accept = a.newHTTPServer(s.closingOnDrain(a.authorizer.PublicHandler()), s.limits.publicRequests), s.limits.httpConns.Listen(l.Listener)
 		s.traffic = append(s.traffic, server)
 	default:
-		server = a.newHTTPServer(s.closingOnDrain(a.authorizer.HoldHandler()))
+		server, accept = a.newHTTPServer(s.closingOnDrain(a.authorizer.HoldHandler()), s.limits.checks), s.limits.httpConns.Listen(l.Listener)
 		s.traffic = append(s.traffic, server)
 	}
-	var accept net.Listener = l
 	if l.tls != nil {
-		accept = tls.NewListener(l, l.tls.server())
+		accept = tls.NewListener(accept, l.tls.server())
 	}
 	return func() error { return server.Serve(accept) }
 }
 
-func newGRPCServer(secure *serverTLS, health *healthServer) *grpc.Server {
-	options := []grpc.ServerOption{
-		grpc.MaxRecvMsgSize(maxCheckBytes),
-		grpc.NumStreamWorkers(streamWorkers),
-		grpc.StaticStreamWindowSize(flowWindow), grpc.StaticConnWindowSize(flowWindow),
-		// By default a gateway that pings is cut off, along with its Checks.
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Millisecond, PermitWithoutStream: true}),
-	}
+func newGRPCServer(secure *serverTLS, limits limits) *limit.GRPCServer {
+	transport := insecure.NewCredentials()
 	if secure != nil {
-		options = append(options, grpc.Creds(credentials.NewTLS(secure.server())))
+		transport = credentials.NewTLS(secure.server())
 	}
-	server := grpc.NewServer(options...)
-	health.register(server)
-	return server
+	return limit.NewGRPCServer(limits.grpcConns, limits.checks, transport,
+		grpc.NumStreamWorkers(streamWorkers),
+		// By default a gateway that pings is cut off, along with its Checks.
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Millisecond, PermitWithoutStream: true}))
 }
 
-func (a *app) newHTTPServer(handler http.Handler) *http.Server {
+func (a *app) newHTTPServer(handler http.Handler, budget *limit.Budget) *http.Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true) // Cilium mirrors the client's protocol
-	return &http.Server{
-		Handler: handler, Protocols: &protocols, DisableGeneralOptionsHandler: true,
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
-	}
+	server := limit.HTTPServer(handler, budget)
+	server.Protocols, server.DisableGeneralOptionsHandler, server.IdleTimeout = &protocols, true, idleTimeout
+	server.ErrorLog = slog.NewLogLogger(a.log.Handler(), slog.LevelDebug)
+	return server
 }
 
 func (a *app) adminHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /readyz", a.gates)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(a.metrics.registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(a.metrics.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	return mux
 }
 

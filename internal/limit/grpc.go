@@ -1,0 +1,122 @@
+package limit
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"time"
+
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
+
+	"github.com/authzbridge/authzbridge/authz"
+)
+
+const (
+	// maxPlainMessage bounds a message that gRPC itself reads: a compressed one, or one of a stream.
+	maxPlainMessage = 128 << 10
+	// connWindow is fixed, which spares gRPC its bandwidth probes. It holds no memory.
+	connWindow = 4 << 20
+)
+
+var errNoRoom = errors.New("too many requests are being served")
+
+// GRPCServer is a gRPC server whose connections, messages and backlog are bounded. A Check that the
+// budget has no room for is left unread, and marked as [authz.Overloaded].
+type GRPCServer struct {
+	*grpc.Server
+	pool   *Pool
+	budget *Budget
+}
+
+// NewGRPCServer returns a server with no services.
+func NewGRPCServer(pool *Pool, budget *Budget, transport credentials.TransportCredentials, more ...grpc.ServerOption) *GRPCServer {
+	s, queue := &GRPCServer{pool: pool, budget: budget}, newBacklog(pool)
+	s.Server = grpc.NewServer(append(more,
+		grpc.Creds(intakeCredentials{transport, queue}), grpc.InTapHandle(queue.admit),
+		grpc.ReadBufferSize(0),  // intake is the buffer, and must know which frame gRPC has reached
+		grpc.HeaderTableSize(0), // so that intake can skip a call's headers
+		grpc.StreamInterceptor(s.serveStream),
+		grpc.ConnectionTimeout(peerTimeout), grpc.MaxHeaderListSize(maxHeaderBytes), grpc.MaxRecvMsgSize(maxPlainMessage),
+		grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connWindow),
+	)...)
+	return s
+}
+
+// Serve accepts connections until the server stops.
+func (s *GRPCServer) Serve(l net.Listener) error {
+	return s.Server.Serve(&listener{Listener: l, pool: s.pool})
+}
+
+// RegisterService adds a service, and charges its calls to the budget.
+func (s *GRPCServer) RegisterService(desc *grpc.ServiceDesc, impl any) {
+	bounded := *desc
+	bounded.Methods = slices.Clone(desc.Methods)
+	for i, method := range desc.Methods {
+		isCheck := "/"+desc.ServiceName+"/"+method.MethodName == authv3.Authorization_Check_FullMethodName
+		bounded.Methods[i].Handler = s.bound(method.Handler, isCheck)
+	}
+	s.Server.RegisterService(&bounded, impl)
+}
+
+func (s *GRPCServer) bound(next grpc.MethodHandler, isCheck bool) grpc.MethodHandler {
+	return func(impl any, ctx context.Context, decode func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
+		c := s.begin(ctx)
+		defer c.end()
+		reply, err := next(impl, ctx, func(into any) error { return c.receive(ctx, into, decode) }, interceptor)
+		switch {
+		case !errors.Is(err, errNoRoom):
+			return reply, err
+		case isCheck:
+			return next(impl, authz.Overloaded(ctx), func(any) error { return nil }, interceptor)
+		}
+		return nil, status.Error(codes.ResourceExhausted, err.Error())
+	}
+}
+
+func (s *GRPCServer) serveStream(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+	c := s.begin(stream.Context())
+	defer c.end()
+	if err := c.take(requestCost + maxPlainMessage); err != nil {
+		return status.Error(codes.ResourceExhausted, err.Error())
+	}
+	return next(impl, stream)
+}
+
+// call is one RPC.
+type call struct {
+	charge
+	conn *conn
+}
+
+func (s *GRPCServer) begin(ctx context.Context) *call {
+	c := &call{charge{budget: s.budget}, intakeOf(ctx).pooled}
+	c.conn.beginRequest()
+	return c
+}
+
+func (c *call) end() {
+	c.release()
+	c.conn.endRequest()
+}
+
+// take adds to the charge. If stalled Checks are in the way, it has them closed.
+func (c *call) take(n int) error {
+	if c.add(int64(n)) {
+		return nil
+	}
+	if c.conn.pool.closeStalledChecks() {
+		for range 20 { // their handlers need a moment to return
+			time.Sleep(time.Millisecond)
+			if c.add(int64(n)) {
+				return nil
+			}
+		}
+	}
+	c.conn.pool.hit(Requests)
+	return errNoRoom
+}

@@ -46,7 +46,7 @@ type figure struct {
 func figures() []figure {
 	return []figure{
 		{"cpu", (*bench).cpu}, {"scale", (*bench).scale}, {"cold", (*bench).cold}, {"start", (*bench).start},
-		{"burst", (*bench).burst}, {"saturation", (*bench).saturation}, {"memory", (*bench).memory},
+		{"burst", (*bench).burst}, {"saturation", (*bench).saturation}, {"overload", (*bench).overload}, {"memory", (*bench).memory},
 		{"capacity", (*bench).capacity}, {"soak", (*bench).soak},
 	}
 }

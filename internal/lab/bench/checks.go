@@ -46,7 +46,7 @@ func connect(r *rig.Rig, p *rig.Process, address string, routes int) (*server, e
 }
 
 // bridge starts a replica whose provider swaps any token at once. settings are added to its file.
-func (b *bench) bridge(routes int, settings string) (*rig.Rig, *server, error) {
+func (b *bench) bridge(routes int, settings string, env ...string) (*rig.Rig, *server, error) {
 	var config strings.Builder
 	config.WriteString(settings + "\nproviders:\n  idp: {tokenEndpoint: \"$TOKEN_ENDPOINT\", clientId: app}\nroutes:\n")
 	for n := range routes {
@@ -58,7 +58,7 @@ func (b *bench) bridge(routes int, settings string) (*rig.Rig, *server, error) {
 		fmt.Fprintf(w, `{"access_token":%q,"token_type":"Bearer","expires_in":900}`, strings.ToUpper(r.PostForm.Get("subject_token")))
 		return true
 	}
-	r, err := b.rig(rig.Options{Config: config.String(), Provider: idp.Options{Intercept: issue}})
+	r, err := b.rig(rig.Options{Config: config.String(), Env: env, Provider: idp.Options{Intercept: issue}})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"time"
+
 	"github.com/prometheus/procfs"
 
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
@@ -26,4 +28,15 @@ func resident(p *rig.Process) (now, peak float64, err error) {
 	}
 	status, err := proc.NewStatus()
 	return float64(status.VmRSS) / megabyte, float64(status.VmHWM) / megabyte, err
+}
+
+// onCPU is how long a process's threads have run, to the nanosecond. It is 0 once the process has gone.
+func onCPU(p *rig.Process) (total time.Duration) {
+	threads, _ := procfs.AllThreads(p.PID())
+	for _, thread := range threads {
+		if stat, err := thread.Schedstat(); err == nil {
+			total += time.Duration(stat.RunningNanoseconds)
+		}
+	}
+	return total
 }

@@ -46,6 +46,28 @@ groups:
       summary: The gateway gives up on over 0.1% of Checks, and answers them with an empty 403.
       description: Give the bridge more CPU or replicas, or lower check.wait.
 
+  # This needs Envoy to be scraped too. It counts every ext_authz filter on the gateway, so add a
+  # selector if yours has others.
+  - alert: AuthzbridgeGatewayDropsChecks
+    expr: |
+      sum by (namespace, job) (rate(envoy_http_ext_authz_error[5m]))
+      / sum by (namespace, job) (
+        rate(envoy_http_ext_authz_error[5m]) + rate(envoy_http_ext_authz_ok[5m]) + rate(envoy_http_ext_authz_denied[5m])
+      ) > 0.001
+    for: 1m
+    labels: {severity: critical}
+    annotations:
+      summary: Envoy's own count says that over 0.1% of Checks time out or break, and get an empty 403.
+      description: Look for a replica that is dead, unreachable or short of CPU, and for Envoy's limit of 1,024 open requests.
+
+  - alert: AuthzbridgeLimitReached
+    expr: sum by (namespace, job, limit) (rate(authzbridge_limit_hits_total[5m])) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: The bridge keeps reaching its limit on {{ $labels.limit }}.
+      description: See Limits in docs/operating.md. Add replicas or CPU, or find the caller that floods it.
+
   - alert: AuthzbridgeProviderFailing
     expr: |
       sum by (namespace, job, provider) (rate(authzbridge_exchanges_total{class=~"unavailable|overloaded"}[5m]))

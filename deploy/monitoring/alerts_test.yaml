@@ -165,3 +165,43 @@ tests:
       exp_annotations:
         summary: Tickets arrive that were sealed under a key which the replica lacks.
         description: Give every replica the same keys. authzbridge doctor compares them.
+
+# One burst of drops is enough.
+- interval: 1m
+  input_series:
+  - {series: 'envoy_http_ext_authz_error{job="envoy", envoy_http_conn_manager_prefix="gateway"}', values: 0+1x19 123+1x20}
+  - {series: 'envoy_http_ext_authz_ok{job="envoy", envoy_http_conn_manager_prefix="gateway"}', values: 0+900x40}
+  - {series: 'envoy_http_ext_authz_denied{job="envoy", envoy_http_conn_manager_prefix="gateway"}', values: 0+900x40}
+  - {series: 'envoy_http_ext_authz_error{job="cilium-envoy", envoy_http_conn_manager_prefix="listener-secure"}', values: 0+1x19 123+1x20}
+  - {series: 'envoy_http_ext_authz_ok{job="cilium-envoy", envoy_http_conn_manager_prefix="listener-secure"}', values: 0+900x40}
+  - {series: 'envoy_http_ext_authz_denied{job="cilium-envoy", envoy_http_conn_manager_prefix="listener-secure"}', values: 0+900x40}
+  alert_rule_test:
+  - {eval_time: 19m, alertname: AuthzbridgeGatewayDropsChecks}
+  - {eval_time: 20m, alertname: AuthzbridgeGatewayDropsChecks}
+  - eval_time: 21m
+    alertname: AuthzbridgeGatewayDropsChecks
+    exp_alerts:
+    - exp_labels: {severity: critical, job: envoy}
+      exp_annotations:
+        summary: Envoy's own count says that over 0.1% of Checks time out or break, and get an empty 403.
+        description: Look for a replica that is dead, unreachable or short of CPU, and for Envoy's limit of 1,024 open requests.
+    - exp_labels: {severity: critical, job: cilium-envoy}
+      exp_annotations:
+        summary: Envoy's own count says that over 0.1% of Checks time out or break, and get an empty 403.
+        description: Look for a replica that is dead, unreachable or short of CPU, and for Envoy's limit of 1,024 open requests.
+  - {eval_time: 30m, alertname: AuthzbridgeGatewayDropsChecks}
+
+- interval: 1m
+  input_series:
+  - {series: 'authzbridge_limit_hits_total{limit="uploads"}', values: 0x4 9x14 19+10x20}
+  - {series: 'authzbridge_limit_hits_total{limit="requests"}', values: 0x40}
+  alert_rule_test:
+  - {eval_time: 19m, alertname: AuthzbridgeLimitReached}
+  - {eval_time: 29m, alertname: AuthzbridgeLimitReached}
+  - eval_time: 30m
+    alertname: AuthzbridgeLimitReached
+    exp_alerts:
+    - exp_labels: {severity: warning, limit: uploads}
+      exp_annotations:
+        summary: The bridge keeps reaching its limit on uploads.
+        description: See Limits in docs/operating.md. Add replicas or CPU, or find the caller that floods it.

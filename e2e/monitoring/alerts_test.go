@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"regexp"
 	"strings"
@@ -71,12 +72,14 @@ func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 		})
 		raise(name, cold(rig.Call{}))
 	}
+	raise("LimitReached", func() { crowdAdminPort(t, bridge) })
 	r.Redis.Kill()
 	raise("GateDegraded", nil)
 	harness.Must(t, bridge.WriteConfig("routes: []"))
 	raise("ConfigInvalid", nil)
 	bridge.Kill()
 	raise("NoReadyReplica", nil)
+	raise("GatewayDropsChecks", func() { r.Do(rig.Call{}) })
 
 	_, rules := shipped(t, "deploy/monitoring/alerts.yaml")
 	all := map[string]bool{}
@@ -86,6 +89,16 @@ func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 	if !maps.Equal(raised, all) {
 		t.Errorf("raised %v, but the file has %v", raised, all)
 	}
+}
+
+// crowdAdminPort opens more connections than the listener keeps.
+func crowdAdminPort(t *testing.T, bridge *rig.Bridge) {
+	for range 200 {
+		conn, err := net.Dial("tcp", bridge.Admin)
+		harness.Must(t, err)
+		defer conn.Close()
+	}
+	time.Sleep(200 * time.Millisecond)
 }
 
 // abandonCheck hangs up on a cold Check while the bridge is still waiting for the provider.

@@ -29,7 +29,7 @@ func shipped(t *testing.T, path string) (fullPath string, data []byte) {
 	return fullPath, data
 }
 
-// startPrometheus scrapes the rig's first replica, and evaluates the shipped rules.
+// startPrometheus scrapes the rig's first replica and its Envoy, and evaluates the shipped rules.
 func startPrometheus(t *testing.T, r *rig.Rig) prometheus {
 	program, err := rig.Tool("prometheus", "make test-monitoring")
 	harness.Must(t, err)
@@ -39,13 +39,15 @@ func startPrometheus(t *testing.T, r *rig.Rig) prometheus {
 	harness.Must(t, os.WriteFile(filepath.Join(r.Dir, "prometheus.yaml"), fmt.Appendf(nil, `
 global: {scrape_interval: 1s, evaluation_interval: 250ms}
 rule_files: [%q]
-scrape_configs: [{job_name: authzbridge, static_configs: [{targets: [%q]}]}]
-`, rules, r.Bridges()[0].Admin), 0o600))
+scrape_configs:
+- {job_name: authzbridge, static_configs: [{targets: [%q]}]}
+- {job_name: envoy, metrics_path: /stats/prometheus, static_configs: [{targets: [%q]}]}
+`, rules, r.Bridges()[0].Admin, r.Envoy.Admin), 0o600))
 
 	process, err := r.Run(nil, program, "--config.file=prometheus.yaml", "--storage.tsdb.path=tsdb", "--web.listen-address="+address)
 	harness.Must(t, err)
 	p := prometheus{r, address}
-	harness.Must(t, process.WaitFor(func() error { return p.has("up == 1") }))
+	harness.Must(t, process.WaitFor(func() error { return p.has("sum(up) == 2") }))
 	return p
 }
 

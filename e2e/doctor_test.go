@@ -83,8 +83,8 @@ func TestDoctorDiagnosesTheGatewaysRules(t *testing.T) {
 	for name, c := range map[string]struct{ pattern, replacement, step, diagnosis, remedy string }{
 		"no rule for /_bridge/":            {rule, "$1", "SlowPath", "bridge_route_filtered", "Add a rule"},
 		"the filter left on it":            {exemption, "", "SlowPath", "bridge_route_filtered", "take the filter off"},
-		"an exemption that has no backend": {`cluster: bridge_public\}`, "cluster: app}", "SlowPath", "bridge_route_missing", "Add a rule"},
-		"a rewritten path":                 {`cluster: bridge_public\}`, "cluster: bridge_public, prefix_rewrite: /x}", "SlowPath", "bridge_route_broken", "path unchanged"},
+		"an exemption that has no backend": {`cluster: bridge_public`, "cluster: app", "SlowPath", "bridge_route_missing", "Add a rule"},
+		"a rewritten path":                 {`( +)cluster: bridge_public`, "$0\n${1}prefix_rewrite: /x", "SlowPath", "bridge_route_broken", "path unchanged"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := harness.Start(t, rig.Options{Config: doctorConfig, EditEnvoy: func(yaml string) string {
@@ -99,7 +99,7 @@ func TestDoctorDiagnosesTheGatewaysRules(t *testing.T) {
 
 func TestDoctorWithholdsTheTokenFromAnUnguardedApplication(t *testing.T) {
 	r := harness.Start(t, rig.Options{EditEnvoy: func(yaml string) string {
-		return strings.Replace(yaml, "path_separated_prefix: /_bridge}\n                route: {cluster: bridge_public}", "prefix: /}\n                route: {cluster: app}", 1)
+		return strings.NewReplacer("path_separated_prefix: /_bridge", "prefix: /", "cluster: bridge_public", "cluster: app").Replace(yaml)
 	}})
 	r.App.Override(func(_ http.ResponseWriter, req *http.Request) bool {
 		if req.Header.Get("Authorization") != "" {

@@ -31,7 +31,7 @@ func command() *cobra.Command {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&o.scenario, "scenario", "", "start Envoy, Redis and the bridge from this checkout, and play the scenario `NAME`")
-	f.IntVar(&o.setup.Replicas, "replicas", 0, "replicas in a scenario (default 3)")
+	f.IntVar(&o.setup.Replicas, "replicas", 0, "replicas in a scenario (default 3, or 2 for replica-kill)")
 	f.StringVar(&o.setup.Binary, "binary", "", "the `FILE` of the bridge in a scenario (default: build it)")
 	f.StringVar(&o.gateway.URL, "url", "", "send to your own gateway at `URL`")
 	f.StringVar(&o.gateway.TokenFile, "tokens", "", "`FILE` with one bearer token on each line")

@@ -1,6 +1,6 @@
-# Envoy in front of authzbridge, with ext_authz set up as Cilium sets it up: gRPC, the default
-# timeout of 200 ms, and fail closed. The tests and the demo run this file, changing only where it
-# listens and where its clusters point.
+# Envoy in front of authzbridge, with Cilium's Check: gRPC, the default timeout of 200 ms, and fail
+# closed. It adds retries and ejection, which Cilium lacks. The tests and the demo run this file on
+# other addresses, and with those two turned off unless they kill a replica.
 #
 #   envoy -c deploy/envoy/envoy.yaml
 
@@ -24,9 +24,30 @@ static_resources:
             - name: all
               domains: ["*"]
               routes:
+              # A login's code must not be sent twice, so this is retried only if it never left Envoy.
+              - match: {path: /_bridge/callback}
+                route:
+                  cluster: bridge_public
+                  retry_policy:
+                    retry_on: connect-failure,refused-stream,reset-before-request
+                    num_retries: 3
+                    retry_host_predicate: &another_replica
+                    - name: envoy.retry_host_predicates.previous_hosts
+                      typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
+                    host_selection_retry_max_attempts: 5
+                typed_per_filter_config:
+                  envoy.filters.http.ext_authz:
+                    "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                    disabled: true
               # The slow path and the login endpoints. Without the filter, or no redirect can finish.
               - match: {path_separated_prefix: /_bridge}
-                route: {cluster: bridge_public}
+                route:
+                  cluster: bridge_public
+                  retry_policy:
+                    retry_on: connect-failure,refused-stream,reset
+                    num_retries: 3
+                    retry_host_predicate: *another_replica
+                    host_selection_retry_max_attempts: 5
                 typed_per_filter_config:
                   envoy.filters.http.ext_authz:
                     "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
@@ -40,6 +61,16 @@ static_resources:
               transport_api_version: V3
               grpc_service:
                 envoy_grpc: {cluster_name: bridge_grpc}
+                # Ask another replica if one cannot be reached or dies. An answer is never retried.
+                retry_policy:
+                  retry_on: connect-failure,refused-stream,reset
+                  num_retries: 3
+                  # Envoy also takes max_interval for the timeout of each try, so keep it above the Check's.
+                  retry_back_off: {base_interval: 0.002s, max_interval: 60s}
+                  retry_host_predicate:
+                  - name: envoy.retry_host_predicates.previous_hosts
+                    typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
+                  host_selection_retry_max_attempts: 5
               decoder_header_mutation_rules:
                 disallow_expression: {regex: "^(:authority|host|content-length)$"}
           - name: envoy.filters.http.router
@@ -48,7 +79,18 @@ static_resources:
 
   clusters:
   - name: bridge_grpc
-    outlier_detection: {}
+    # Only a replica that gives no answer is ejected. The bridge's own 5xx say nothing about its health.
+    outlier_detection: &eject_the_dead
+      split_external_local_origin_errors: true
+      enforcing_consecutive_5xx: 0
+      enforcing_success_rate: 0
+      enforcing_local_origin_success_rate: 0
+      max_ejection_percent: 50
+      interval: 1s
+      base_ejection_time: 2s
+      max_ejection_time: 30s
+    # By default only three requests may be retried at once.
+    circuit_breakers: &retry_them_all {thresholds: [{max_retries: 1024}]}
     typed_extension_protocol_options:
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -60,6 +102,8 @@ static_resources:
         - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 9001}}}
 
   - name: bridge_public
+    outlier_detection: *eject_the_dead
+    circuit_breakers: *retry_them_all
     typed_extension_protocol_options: &same_protocol_as_the_client
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

@@ -1,6 +1,7 @@
 # Envoy in front of authzbridge in hold mode: ext_authz over HTTP, with the 10 s that Cilium gives
 # it. A cold request waits for its token and is never redirected. The bridge needs listen.http.
-# The tests run this file, changing only where it listens and where its clusters point.
+# It adds retries and ejection, which Cilium lacks. The tests run this file on other addresses, and
+# with those two turned off unless they kill a replica.
 #
 #   envoy -c deploy/envoy/hold.yaml
 
@@ -24,9 +25,30 @@ static_resources:
             - name: all
               domains: ["*"]
               routes:
+              # A login's code must not be sent twice, so this is retried only if it never left Envoy.
+              - match: {path: /_bridge/callback}
+                route:
+                  cluster: bridge_public
+                  retry_policy:
+                    retry_on: connect-failure,refused-stream,reset-before-request
+                    num_retries: 3
+                    retry_host_predicate: &another_replica
+                    - name: envoy.retry_host_predicates.previous_hosts
+                      typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
+                    host_selection_retry_max_attempts: 5
+                typed_per_filter_config:
+                  envoy.filters.http.ext_authz:
+                    "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                    disabled: true
               # The login endpoints and resource metadata, which must not meet the filter.
               - match: {path_separated_prefix: /_bridge}
-                route: {cluster: bridge_public}
+                route:
+                  cluster: bridge_public
+                  retry_policy:
+                    retry_on: connect-failure,refused-stream,reset
+                    num_retries: 3
+                    retry_host_predicate: *another_replica
+                    host_selection_retry_max_attempts: 5
                 typed_per_filter_config:
                   envoy.filters.http.ext_authz:
                     "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
@@ -57,6 +79,16 @@ static_resources:
               http_service:
                 server_uri: {uri: "http://authzbridge", cluster: bridge_hold, timeout: 10s}
                 path_prefix: /check
+                # Ask another replica if one cannot be reached or dies. An answer is never retried.
+                retry_policy:
+                  retry_on: connect-failure,refused-stream,reset
+                  num_retries: 3
+                  # Envoy also takes max_interval for the timeout of each try, so keep it above the Check's.
+                  retry_back_off: {base_interval: 0.002s, max_interval: 60s}
+                  retry_host_predicate:
+                  - name: envoy.retry_host_predicates.previous_hosts
+                    typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
+                  host_selection_retry_max_attempts: 5
                 authorization_response:
                   # What the bridge may set on the request. Add each route's tokenHeader and every
                   # name in its claimHeaders here: for a name that is not listed, the application
@@ -78,7 +110,18 @@ static_resources:
 
   clusters:
   - name: bridge_hold
-    outlier_detection: {}
+    # Only a replica that gives no answer is ejected. The bridge's own 5xx say nothing about its health.
+    outlier_detection: &eject_the_dead
+      split_external_local_origin_errors: true
+      enforcing_consecutive_5xx: 0
+      enforcing_success_rate: 0
+      enforcing_local_origin_success_rate: 0
+      max_ejection_percent: 50
+      interval: 1s
+      base_ejection_time: 2s
+      max_ejection_time: 30s
+    # By default only three requests may be retried at once.
+    circuit_breakers: &retry_them_all {thresholds: [{max_retries: 1024}]}
     typed_extension_protocol_options:
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -90,6 +133,8 @@ static_resources:
         - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 9002}}}
 
   - name: bridge_public
+    outlier_detection: *eject_the_dead
+    circuit_breakers: *retry_them_all
     typed_extension_protocol_options: &same_protocol_as_the_client
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

@@ -1,7 +1,7 @@
 # Envoy in front of authzbridge with both checks: gRPC Check (200 ms, then a redirect) for GET and
 # HEAD, and hold mode (10 s, no redirect) for other methods, gRPC calls and WebSockets. The bridge
-# needs listen.http. The tests run this file, changing only where it listens and where its clusters
-# point.
+# needs listen.http. It adds retries and ejection, which Cilium lacks. The tests run this file on
+# other addresses, and with those two turned off unless they kill a replica.
 #
 #   envoy -c deploy/envoy/mixed.yaml
 
@@ -25,13 +25,33 @@ static_resources:
             - name: all
               domains: ["*"]
               routes:
-              # The slow path and the login endpoints. Without the filters, or no redirect can finish.
-              - match: {path_separated_prefix: /_bridge}
-                route: {cluster: bridge_public}
+              # A login's code must not be sent twice, so this is retried only if it never left Envoy.
+              - match: {path: /_bridge/callback}
+                route:
+                  cluster: bridge_public
+                  retry_policy:
+                    retry_on: connect-failure,refused-stream,reset-before-request
+                    num_retries: 3
+                    retry_host_predicate: &another_replica
+                    - name: envoy.retry_host_predicates.previous_hosts
+                      typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
+                    host_selection_retry_max_attempts: 5
                 typed_per_filter_config:
                   check_grpc: &disabled
                     "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
                     disabled: true
+                  check_hold: *disabled
+              # The slow path and the login endpoints. Without the filters, or no redirect can finish.
+              - match: {path_separated_prefix: /_bridge}
+                route:
+                  cluster: bridge_public
+                  retry_policy:
+                    retry_on: connect-failure,refused-stream,reset
+                    num_retries: 3
+                    retry_host_predicate: *another_replica
+                    host_selection_retry_max_attempts: 5
+                typed_per_filter_config:
+                  check_grpc: *disabled
                   check_hold: *disabled
               # Both filters are on unless a route turns one off, so a new route is never left open.
               - match:
@@ -52,6 +72,16 @@ static_resources:
               transport_api_version: V3
               grpc_service:
                 envoy_grpc: {cluster_name: bridge_grpc}
+                # Ask another replica if one cannot be reached or dies. An answer is never retried.
+                retry_policy: &try_another_replica
+                  retry_on: connect-failure,refused-stream,reset
+                  num_retries: 3
+                  # Envoy also takes max_interval for the timeout of each try, so keep it above the Check's.
+                  retry_back_off: {base_interval: 0.002s, max_interval: 60s}
+                  retry_host_predicate:
+                  - name: envoy.retry_host_predicates.previous_hosts
+                    typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
+                  host_selection_retry_max_attempts: 5
               decoder_header_mutation_rules:
                 disallow_expression: {regex: "^(:authority|host|content-length)$"}
           - name: check_hold
@@ -77,6 +107,7 @@ static_resources:
               http_service:
                 server_uri: {uri: "http://authzbridge", cluster: bridge_hold, timeout: 10s}
                 path_prefix: /check
+                retry_policy: *try_another_replica
                 authorization_response:
                   # What the bridge may set on the request. Add each route's tokenHeader and every
                   # name in its claimHeaders here: for a name that is not listed, the application
@@ -98,7 +129,18 @@ static_resources:
 
   clusters:
   - name: bridge_grpc
-    outlier_detection: {}
+    # Only a replica that gives no answer is ejected. The bridge's own 5xx say nothing about its health.
+    outlier_detection: &eject_the_dead
+      split_external_local_origin_errors: true
+      enforcing_consecutive_5xx: 0
+      enforcing_success_rate: 0
+      enforcing_local_origin_success_rate: 0
+      max_ejection_percent: 50
+      interval: 1s
+      base_ejection_time: 2s
+      max_ejection_time: 30s
+    # By default only three requests may be retried at once.
+    circuit_breakers: &retry_them_all {thresholds: [{max_retries: 1024}]}
     typed_extension_protocol_options:
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -110,7 +152,8 @@ static_resources:
         - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 9001}}}
 
   - name: bridge_hold
-    outlier_detection: {}
+    outlier_detection: *eject_the_dead
+    circuit_breakers: *retry_them_all
     typed_extension_protocol_options:
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -122,6 +165,8 @@ static_resources:
         - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 9002}}}
 
   - name: bridge_public
+    outlier_detection: *eject_the_dead
+    circuit_breakers: *retry_them_all
     typed_extension_protocol_options: &same_protocol_as_the_client
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

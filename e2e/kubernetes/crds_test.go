@@ -17,9 +17,10 @@ func installCRDs(c *cluster) error {
 			"config/crd/experimental/gateway.networking.k8s.io_httproutes.yaml",
 			"config/crd/experimental/gateway.networking.k8s.io_referencegrants.yaml",
 		},
-		"github.com/cilium/cilium":      {"pkg/k8s/apis/cilium.io/client/crds/v2/ciliumnetworkpolicies.yaml"},
-		"github.com/envoyproxy/gateway": {"charts/gateway-helm/charts/crds/crds/generated/gateway.envoyproxy.io_securitypolicies.yaml"},
-		"istio.io/api":                  {"kubernetes/customresourcedefinitions.gen.yaml"},
+		"github.com/cilium/cilium": {"pkg/k8s/apis/cilium.io/client/crds/v2/ciliumnetworkpolicies.yaml"},
+		"github.com/envoyproxy/gateway": {"charts/gateway-helm/charts/crds/crds/generated/gateway.envoyproxy.io_securitypolicies.yaml",
+			"charts/gateway-helm/charts/crds/crds/generated/gateway.envoyproxy.io_backendtrafficpolicies.yaml"},
+		"istio.io/api": {"kubernetes/customresourcedefinitions.gen.yaml"},
 	}
 	args := []string{"create", "--filename=-"}
 	for module, paths := range files {

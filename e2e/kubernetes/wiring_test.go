@@ -31,7 +31,9 @@ func wire(n namespace, example, manifest string) []gateway.HTTPRouteRule {
 		n.t.Error("the rule for /_bridge has a filter")
 	}
 	wantListener(n, rules[i].BackendRefs[0].BackendObjectReference, "public")
-	return slices.Delete(rules, i, i+1)
+	return slices.DeleteFunc(rules, func(rule gateway.HTTPRouteRule) bool {
+		return *rule.Matches[0].Path.Value == "/_bridge" || *rule.Matches[0].Path.Value == "/_bridge/callback"
+	})
 }
 
 func wantListener(n namespace, ref gateway.BackendObjectReference, want string) {

@@ -92,9 +92,7 @@ func (p program) playsScenario(t *testing.T, name string) {
 			return r.DeniedBy["token_rejected"] == r.Denied && r.Denied > r.Delivered
 		}
 	case "replica-kill":
-		holds = func(r loadtest.Report) bool {
-			return len(r.Faults) == 1 && r.Denied == 0 && r.Unavoidable < r.Requests/4
-		}
+		holds = func(r loadtest.Report) bool { return allDelivered(r) && len(r.Faults) == 2 }
 	}
 	if r := p.report(t, status, args...); !holds(r) {
 		t.Errorf("got %+v with %+v", r, *r.Rig)

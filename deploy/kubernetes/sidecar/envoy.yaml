@@ -14,8 +14,26 @@ static_resources:
                     - name: orders
                       domains: ["*"]
                       routes:
+                        # A login's code must not be sent twice, so this is retried only if it never left Envoy.
+                        - match: {path: /_bridge/callback}
+                          route:
+                            cluster: bridge-public
+                            retry_policy:
+                              retry_on: connect-failure,reset-before-request
+                              num_retries: 60
+                              retry_back_off: {base_interval: 0.05s, max_interval: 0.5s}
+                          typed_per_filter_config:
+                            envoy.filters.http.ext_authz:
+                              "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
+                              disabled: true
                         - match: {prefix: /_bridge/}
-                          route: {cluster: bridge-public}
+                          route:
+                            cluster: bridge-public
+                            # There is one bridge. If it dies, keep trying while the kubelet restarts it.
+                            retry_policy:
+                              retry_on: connect-failure,refused-stream,reset
+                              num_retries: 60
+                              retry_back_off: {base_interval: 0.05s, max_interval: 0.5s}
                           typed_per_filter_config:
                             envoy.filters.http.ext_authz:
                               "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
@@ -30,12 +48,19 @@ static_resources:
                       grpc_service:
                         envoy_grpc: {cluster_name: bridge-grpc}
                         timeout: 10s  # keep check.budget equal to it
+                        retry_policy:
+                          retry_on: connect-failure,refused-stream,reset
+                          num_retries: 20
+                          # Envoy also takes max_interval for the timeout of each try, so keep it equal to the Check's.
+                          retry_back_off: {base_interval: 0.02s, max_interval: 10s}
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
 
   clusters:
     - name: bridge-grpc
+      # By default only three requests may be retried at once.
+      circuit_breakers: &retry_them_all {thresholds: [{max_retries: 1024}]}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -46,6 +71,7 @@ static_resources:
           - lb_endpoints:
               - endpoint: {address: {pipe: {path: /run/authzbridge/grpc.sock}}}
     - name: bridge-public
+      circuit_breakers: *retry_them_all
       load_assignment:
         cluster_name: bridge-public
         endpoints:

@@ -13,8 +13,6 @@ const (
 	shortLifetime = 4 * time.Second
 	// giveUpAfter is the bridge's default, which the scenarios leave alone.
 	giveUpAfter = 30 * time.Second
-	// endpointLag is what Envoy's worker may need to learn what its admin port already shows.
-	endpointLag = 100 * time.Millisecond
 )
 
 func outliveTokens(s *script) error {
@@ -91,15 +89,13 @@ func stopProvider(s *script) error {
 	return s.rig.Provider.Start()
 }
 
+// killReplica leaves the dead replica in Envoy's endpoints for a while, as Kubernetes does.
 func killReplica(s *script) error {
 	s.pause()
-	defer s.expectLoss("sent to the killed replica before Envoy let go of it", func(r result) bool {
-		return r.outcome == dropped && (r.reason == "empty 403" || r.reason == "status 503")
-	})()
 	victim := s.rig.Bridges()[0]
 	s.mark("replica killed")
 	victim.Kill()
-	err := s.rig.Withdraw(victim)
-	sleep(s.ctx, endpointLag)
-	return err
+	s.pause()
+	s.mark("replica withdrawn")
+	return s.rig.Withdraw(victim)
 }

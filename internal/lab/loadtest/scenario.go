@@ -49,8 +49,8 @@ func Scenarios() []Scenario {
 			fault: stopProvider},
 		{Name: "bad-token-flood", About: "Four requests in five carry a new garbage token, which must get 401.",
 			load: Load{Rate: 500}, badShare: 0.8},
-		{Name: "replica-kill", About: "A replica gets SIGKILL and is withdrawn at once. What Envoy had sent it is lost.",
-			fault: killReplica},
+		{Name: "replica-kill", About: "One of two replicas gets SIGKILL, and Envoy lists it for a third of the run more.",
+			options: rig.Options{Replicas: 2, Retries: true}, fault: killReplica},
 	}
 }
 
@@ -75,7 +75,7 @@ func rigLoad() Load {
 type Setup struct {
 	// Binary is the bridge. By default it is built from the checkout.
 	Binary string
-	// Replicas defaults to three.
+	// Replicas defaults to three, or the scenario's own number.
 	Replicas int
 }
 
@@ -86,7 +86,7 @@ func (s Scenario) Run(ctx context.Context, setup Setup, load Load, progress io.W
 		return nil, err
 	}
 	options := s.options
-	options.Replicas, options.Redis = cmp.Or(setup.Replicas, 3), !options.Inline && options.Prepare == nil
+	options.Replicas, options.Redis = cmp.Or(setup.Replicas, options.Replicas, 3), !options.Inline && options.Prepare == nil
 	if options.Replicas < 1 || options.Replicas > maxReplicas || options.Replicas == 1 && s.Name == "replica-kill" {
 		return nil, errors.New("--replicas must be from 1 to 32, and at least 2 for replica-kill")
 	}

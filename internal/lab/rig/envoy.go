@@ -18,6 +18,14 @@ const (
 	holdCluster   = "bridge_hold"
 )
 
+// withoutRetries overrides a file's retries, and puts Envoy's default cap back on ejection.
+const withoutRetries = `
+layered_runtime:
+  layers:
+  - name: as_on_cilium
+    static_layer: {upstream.use_retry: 0, outlier_detection.max_ejection_percent: 10}
+`
+
 // Envoy is the gateway.
 type Envoy struct {
 	*Process
@@ -64,6 +72,10 @@ func (r *Rig) startEnvoy() (*Envoy, error) {
 		"port_value: 9901}", "port_value: "+port(e.Admin)+"}",
 		"port_value: 3000}", "port_value: "+port(r.App.Address)+"}",
 	).Replace(config)
+
+	if !r.opts.Retries {
+		config += withoutRetries
+	}
 
 	path := filepath.Join(r.Dir, "envoy.yaml")
 	if err := cmp.Or(os.WriteFile(path, []byte(config), 0o600), e.writeEndpoints(nil)); err != nil {

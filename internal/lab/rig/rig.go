@@ -50,6 +50,9 @@ type Options struct {
 	// Envoy is a file in deploy/envoy. The default is envoy.yaml. EditEnvoy may change its text.
 	Envoy     string
 	EditEnvoy func(yaml string) string
+	// Retries leaves on the file's retries and ejection. Cilium has neither, and they would hide a
+	// request that the bridge dropped, so by default they are off.
+	Retries bool
 	// Prepare is called once the provider, the application and Envoy are up, before any replica starts.
 	Prepare func(*Rig) error
 	// Unready returns without waiting for the replicas to be ready.

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -50,7 +51,7 @@ func (w *promptWriter) settle() {
 	control, r := w.body.control, w.request // net/http supports deadlines
 	if !w.body.begun && r.ContentLength < maxDiscard && r.Header.Get("Expect") == "" {
 		_ = control.SetReadDeadline(time.Now().Add(bodyGrace))
-		if _, err := io.CopyN(io.Discard, r.Body, maxDiscard); err == io.EOF {
+		if _, err := io.CopyN(io.Discard, r.Body, maxDiscard); errors.Is(err, io.EOF) {
 			_ = control.SetReadDeadline(time.Time{})
 			return
 		}

@@ -16,7 +16,9 @@ import (
 const (
 	checkBudget = 200 * time.Millisecond
 	// The bridge runs for one slice in each period, so that the rest of the machine can outrun it.
-	cpuSlice, cpuPeriod = 2 * time.Millisecond, 20 * time.Millisecond
+	cpuSlice       = 2 * time.Millisecond
+	slicesInPeriod = 10
+	cpuPeriod      = slicesInPeriod * cpuSlice
 	// tally is the interval in which answers are counted.
 	tally = 100 * time.Millisecond
 )
@@ -77,7 +79,7 @@ func starve(p *rig.Process) (stop func()) {
 			p.Signal(syscall.SIGSTOP)
 			time.Sleep(cpuPeriod / 2)
 			used := onCPU(p) - before
-			time.Sleep(min(used*(cpuPeriod/cpuSlice), 2*cpuPeriod) - cpuPeriod/2 - cpuSlice)
+			time.Sleep(min(used*slicesInPeriod, 2*cpuPeriod) - cpuPeriod/2 - cpuSlice)
 			p.Signal(syscall.SIGCONT)
 		}
 	})

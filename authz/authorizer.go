@@ -39,6 +39,7 @@ type Authorizer struct {
 	held    held.Pool
 	lag     timing.Lag
 	clocks  timing.Clocks
+	rush    timing.Rush
 }
 
 // snapshot is an Authorizer under one Config. A request is decided by one from start to end.

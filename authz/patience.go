@@ -9,6 +9,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/authz/internal/client"
 	"github.com/authzbridge/authzbridge/authz/internal/held"
+	"github.com/authzbridge/authzbridge/authz/internal/timing"
 	"github.com/authzbridge/authzbridge/exchange"
 )
 
@@ -37,6 +38,8 @@ type Patience struct {
 	// should then end, because the process's timers are late.
 	isCheck   bool
 	lagMargin time.Duration
+	// late says that the Check has already used much of its time, and inRush that many others have too.
+	late, inRush bool
 
 	// provider is the one that the current step needs, and known says that the subject is known to be good.
 	provider *exchange.Client
@@ -93,7 +96,7 @@ func (p *Patience) waitInCheck(end time.Time, soonest time.Duration) (context.Co
 	now, safeEnd := time.Now(), exchange.Sooner(end, p.providerUntil.Add(-p.lagMargin))
 	canRedirect := p.request.whyNoRedirect() == ""
 	switch {
-	case canRedirect && soonest > safeEnd.Sub(now):
+	case canRedirect && (p.inRush || soonest > safeEnd.Sub(now)):
 		end = now
 	case canRedirect || soonest > end.Sub(now):
 		end = safeEnd
@@ -106,6 +109,16 @@ func (p *Patience) waitInCheck(end time.Time, soonest time.Duration) (context.Co
 		stopWaiting()
 	}
 	return ctx, stopWaiting
+}
+
+// yieldToRush lets a burst of Checks have the CPU before their exchanges do. An exchange can wait a
+// moment, and a Check cannot.
+func (p *Patience) yieldToRush() {
+	if p.isCheck && p.request.whyNoRedirect() == "" {
+		if p.inRush = p.snapshot.rush.Observe(p.late); p.inRush {
+			p.provider.Delay(timing.RushTime)
+		}
+	}
 }
 
 // giveUpAfter is the longest that the request is kept waiting for the current provider, in all.

@@ -51,6 +51,7 @@ func (s *snapshot) awaitToken(rt *route, r *Request, subject string, key cache.K
 	if err := rt.Exchange.Screen(subject); err != nil {
 		return entry, true, err
 	}
+	p.yieldToRush()
 	fetch := s.cache.Fetch(p.ctx, key,
 		cache.Interest{Deadline: p.giveUpAt(), KeepUntil: p.since.Add(p.giveUpAfter())},
 		s.newExchangeJob(rt, r, subject).queue(exchange.Caller{

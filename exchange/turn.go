@@ -65,6 +65,10 @@ func (t *Turn) Exchange(ctx context.Context) (Token, error) {
 // Leave gives up the place, if it has not been used.
 func (t *Turn) Leave() { t.turn.Finish(schedule.Outcome{}) }
 
+// Delay starts no exchange for d, so as to leave the CPU to something more pressing. It does not hold
+// back what is urgent, nor a queue that has waited for 400 ms.
+func (c *Client) Delay(d time.Duration) { c.scheduler.Delay(d) }
+
 // inTurn queues a request about token for up to the client's timeout, and sends it.
 func (c *Client) inTurn(ctx context.Context, rank schedule.Rank, token string, send func(context.Context) (Token, error)) (Token, error) {
 	if c.opts.Timeout > 0 {

@@ -1,5 +1,5 @@
-// Package timing watches the two clocks that a Check's wait depends on: the process's own timers, and
-// the gateway's.
+// Package timing watches what a Check's wait depends on: the process's own timers, the gateway's
+// clock, and bursts that leave both short of CPU.
 package timing
 
 import (

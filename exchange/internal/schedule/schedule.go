@@ -45,6 +45,9 @@ type Request struct {
 	Outage time.Duration
 }
 
+// maxDelay is the longest that Delay holds back a queue.
+const maxDelay = 400 * time.Millisecond
+
 // Scheduler is safe for concurrent use.
 type Scheduler struct {
 	mu       sync.Mutex
@@ -52,7 +55,9 @@ type Scheduler struct {
 	outage   outage
 	pace     pace
 	inFlight int
-	// wake hands out the next probe when that is due.
+	// delayUntil holds back a queue that is new. queuedSince is when it was last empty.
+	delayUntil, queuedSince time.Time
+	// wake dispatches at the end of a delay, and when a probe is due.
 	wake *time.Timer
 }
 
@@ -70,6 +75,9 @@ func (s *Scheduler) Join(r Request) *Turn {
 	t := &Turn{Request: r, scheduler: s, ready: make(chan struct{})}
 	if s.inFlight == 0 {
 		s.pace.reopen(now)
+	}
+	if s.queue.size() == 0 {
+		s.queuedSince = now
 	}
 	s.queue.add(t)
 	s.dispatch(now)
@@ -96,6 +104,13 @@ func (s *Scheduler) TryJoin() *Turn {
 	t := &Turn{scheduler: s, ready: make(chan struct{})}
 	s.start(t, now)
 	return t
+}
+
+// Delay starts no turn for d, unless it is urgent or the queue has waited for maxDelay.
+func (s *Scheduler) Delay(d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.delayUntil = later(s.delayUntil, time.Now().Add(d))
 }
 
 // whyHopeless returns why waiting would not help t, which is queued, or nil if it might.
@@ -130,7 +145,8 @@ func (s *Scheduler) maySend(now time.Time) bool {
 
 // dispatch hands out every turn that can begin now.
 func (s *Scheduler) dispatch(now time.Time) {
-	for s.queue.size() > 0 && s.maySend(now) {
+	delayEnd := s.queuedSince.Add(min(max(s.delayUntil.Sub(s.queuedSince), 0), maxDelay))
+	for s.queue.size() > 0 && s.maySend(now) && (s.queue.urgent > 0 || !now.Before(delayEnd)) {
 		t := s.queue.next(s.usefulAfter(now))
 		if s.outage.down() {
 			t = s.outage.bestProbe(t, s.queue.all())
@@ -142,8 +158,12 @@ func (s *Scheduler) dispatch(now time.Time) {
 	if s.wake != nil {
 		s.wake.Stop()
 	}
-	if s.queue.size() > 0 && s.outage.down() && now.Before(s.outage.nextProbe) {
-		s.wake = time.AfterFunc(s.outage.nextProbe.Sub(now), func() {
+	resume := delayEnd
+	if s.outage.down() {
+		resume = later(resume, s.outage.nextProbe)
+	}
+	if s.queue.size() > 0 && now.Before(resume) {
+		s.wake = time.AfterFunc(resume.Sub(now), func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.dispatch(time.Now())

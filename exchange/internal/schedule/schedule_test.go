@@ -153,6 +153,18 @@ func TestAQueueLongerThanTheWaitIsRefusedButAnotherAddressIsNot(t *testing.T) {
 	})
 }
 
+func TestADelayHoldsBackNothingUrgentAndNothingForLong(t *testing.T) {
+	onBench(t, 8, 10, func(b bench) {
+		b.Delay(time.Hour)
+		b.join("a1")
+		b.join("u1", ranked(Urgent))
+		time.Sleep(maxDelay - time.Millisecond)
+		b.wantInFlight("u1")
+		time.Sleep(time.Millisecond)
+		b.wantInFlight("a1 u1")
+	})
+}
+
 func TestAnOutageGetsOneProbeAtATimeUntilOneSucceeds(t *testing.T) {
 	onBench(t, 8, 10, func(b bench) {
 		b.join("a1 a2")

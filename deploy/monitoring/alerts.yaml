@@ -119,3 +119,11 @@ groups:
     annotations:
       summary: Tickets arrive that were sealed under a key which the replica lacks.
       description: Give every replica the same keys. authzbridge doctor compares them.
+
+  - alert: AuthzbridgeGatewayClockBehind
+    expr: max by (namespace, job) (authzbridge_gateway_clock_behind_seconds) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: A gateway's clock is behind, so its cold requests are redirected more than they need be.
+      description: The bridge's log names the gateway. Synchronise the nodes' clocks.

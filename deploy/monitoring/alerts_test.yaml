@@ -205,3 +205,18 @@ tests:
       exp_annotations:
         summary: The bridge keeps reaching its limit on uploads.
         description: See Limits in docs/operating.md. Add replicas or CPU, or find the caller that floods it.
+
+- interval: 1m
+  input_series:
+  - {series: 'authzbridge_gateway_clock_behind_seconds{instance="a"}', values: 0x4 0.2 0x13 0.2x20}
+  - {series: 'authzbridge_gateway_clock_behind_seconds{instance="b"}', values: 0x40}
+  alert_rule_test:
+  - {eval_time: 19m, alertname: AuthzbridgeGatewayClockBehind}
+  - {eval_time: 29m, alertname: AuthzbridgeGatewayClockBehind}
+  - eval_time: 30m
+    alertname: AuthzbridgeGatewayClockBehind
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations:
+        summary: A gateway's clock is behind, so its cold requests are redirected more than they need be.
+        description: The bridge's log names the gateway. Synchronise the nodes' clocks.

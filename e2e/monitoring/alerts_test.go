@@ -15,6 +15,7 @@ import (
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
@@ -61,6 +62,7 @@ func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 	raise("RedirectsNotFollowed", cold(rig.Call{}))
 	raise("ColdRequestsRefused", cold(rig.Call{Header: http.Header{"Content-Type": {"application/grpc"}}, Method: http.MethodPost}))
 	raise("ChecksAbandoned", func() { abandonCheck(t, r) })
+	raise("GatewayClockBehind", func() { check(t.Context(), t, r, timestamppb.New(time.Now().Add(-time.Minute))) })
 	raise("SlowPathFiltered", func() { r.Do(rig.Call{Target: "http://" + bridge.Hold + "/check/_bridge/exchange"}) })
 	raise("KeysDiffer", func() { r.Do(rig.Call{Target: "/_bridge/exchange?t=AQ" + strings.Repeat("A", 62)}) })
 	for name, code := range map[string]string{"ProviderFailing": "server_error", "ProviderMisconfigured": "invalid_client"} {
@@ -103,17 +105,22 @@ func crowdAdminPort(t *testing.T, bridge *rig.Bridge) {
 
 // abandonCheck hangs up on a cold Check while the bridge is still waiting for the provider.
 func abandonCheck(t *testing.T, r *rig.Rig) {
-	conn, err := grpc.NewClient(r.Bridges()[0].GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	harness.Must(t, err)
-	defer conn.Close()
 	// A deadline would be passed on, and the bridge would answer inside it.
 	ctx, hangUp := context.WithCancel(t.Context())
 	defer hangUp()
 	time.AfterFunc(50*time.Millisecond, hangUp)
+	check(ctx, t, r, nil)
+}
+
+// check sends a cold Check with this stamp. It cannot be redirected, so the bridge waits all that it may.
+func check(ctx context.Context, t *testing.T, r *rig.Rig, stamp *timestamppb.Timestamp) {
+	conn, err := grpc.NewClient(r.Bridges()[0].GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	harness.Must(t, err)
+	defer conn.Close()
 	request := &authv3.AttributeContext_HttpRequest{
-		Method: http.MethodGet, Host: "localhost", Path: "/", Headers: map[string]string{"authorization": "Bearer " + r.Provider.APIToken(rand.Text())},
+		Method: http.MethodPost, Host: "localhost", Path: "/", Headers: map[string]string{"authorization": "Bearer " + r.Provider.APIToken(rand.Text())},
 	}
-	_, _ = authv3.NewAuthorizationClient(conn).Check(ctx, &authv3.CheckRequest{ // it is cancelled
-		Attributes: &authv3.AttributeContext{Request: &authv3.AttributeContext_Request{Http: request}},
+	_, _ = authv3.NewAuthorizationClient(conn).Check(ctx, &authv3.CheckRequest{ // only its effect on the metrics matters
+		Attributes: &authv3.AttributeContext{Request: &authv3.AttributeContext_Request{Time: stamp, Http: request}},
 	})
 }

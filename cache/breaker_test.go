@@ -6,11 +6,13 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 )
 
 // answerAfter is a call to a Redis with this round trip.
 func answerAfter(d time.Duration) func(context.Context) error {
-	return func(ctx context.Context) error { sleep(ctx, d); return ctx.Err() }
+	return func(ctx context.Context) error { backoff.Sleep(ctx, d); return ctx.Err() }
 }
 
 func TestTheBreakerIsMorePatientForRecordsThanForTokens(t *testing.T) {

@@ -59,7 +59,9 @@ type Cache struct {
 
 	redis   *redisStore // nil without Redis
 	records store
-	losses  losses
+	// undeleted holds the names whose past is still to be deleted from Redis.
+	undeleted chan name
+	losses    losses
 
 	warmer warmer
 
@@ -103,7 +105,7 @@ func New(opts Options) (*Cache, error) {
 	c.losses.warning = "Redis is evicting keys, which can log users out; raise maxmemory, and set maxmemory-policy noeviction"
 	c.copies = newTier(size, nil)
 	c.redis = newRedisStore(opts.Redis, cmp.Or(opts.RedisTimeout, 100*time.Millisecond), log)
-	c.records = c.redis
+	c.records, c.undeleted = c.redis, make(chan name, maxUndeleted)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var watcher sync.WaitGroup

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 )
 
 // An event is one of these letters, followed by a replica's id or by the bytes of a name.
@@ -88,7 +90,7 @@ func (e *events) listen(ctx context.Context) {
 			pause = refusedInterval
 		}
 		e.countReplicas()
-		if !sleep(ctx, pause) {
+		if !backoff.Sleep(ctx, pause) {
 			return
 		}
 	}

@@ -101,12 +101,16 @@ func (c *Cache) evict(names ...name) {
 	for _, n := range names {
 		c.tokens.remove(n)
 		c.failures.remove(n)
-		c.pasts.remove(n)
+		if c.redis == nil { // with Redis, memory holds only the marks that hide a past
+			c.pasts.remove(n)
+		}
 	}
 }
 
 func (c *Cache) evictAll() {
 	c.tokens.removeAll()
 	c.failures.removeAll()
-	c.pasts.removeAll()
+	if c.redis == nil {
+		c.pasts.removeAll()
+	}
 }

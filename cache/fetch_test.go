@@ -167,3 +167,23 @@ func TestAKeysPastOutlivesItsTokenButNotARejectionOrAPurge(t *testing.T) {
 		})
 	}
 }
+
+func TestARejectionThatRedisMissedStillEndsTheStaleTokenEverywhere(t *testing.T) {
+	server, key := startRedis(t), keyOf("subject")
+	rejecter, other := replica(t, server), replica(t, server)
+	hasStale := func(c *Cache) bool {
+		_, _, err := c.Stale(t.Context(), key).Wait(t.Context())
+		return err == nil
+	}
+	other.storePast(t.Context(), key, Entry{Value: []byte("t"), Expires: time.Now(), StaleUntil: time.Now().Add(time.Hour)})
+	eventually(t, "the stale token is stored", func() bool { return hasStale(other) })
+
+	rejecter.redis.breaker.slow.Store(true) // until the next probe
+	rejecter.deletePast(t.Context(), key)
+	rejecter.evictAll()
+
+	if hasStale(rejecter) {
+		t.Error("the replica that saw the rejection serves it")
+	}
+	eventually(t, "no replica serves it", func() bool { return !hasStale(other) })
+}

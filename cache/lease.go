@@ -7,6 +7,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 )
 
 const (
@@ -90,7 +92,7 @@ func (l *lease) hold(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	var renewer sync.WaitGroup
 	renewer.Go(func() {
-		for sleep(ctx, renewInterval) {
+		for backoff.Sleep(ctx, renewInterval) {
 			_ = l.store.renew(ctx, l.slot, l.owner) // three more tries come before it lapses
 		}
 	})

@@ -13,6 +13,8 @@ const (
 	// pastTTL is how long a key is remembered after its token's entry has ended.
 	pastTTL   = time.Hour
 	pastBytes = 16 << 20
+	// maxUndeleted bounds the pasts that wait to be deleted from a Redis that is failing.
+	maxUndeleted = 4096
 	// staleTTL is how long a stale token stays in memory before its past is read again.
 	staleTTL = 3 * time.Second
 )
@@ -83,35 +85,37 @@ func (c *Cache) deletePast(ctx context.Context, key Key) bool {
 	}
 	sealed, err := c.redis.take(ctx, slot{pastSpace, key.name})
 	if err != nil {
-		// Redis may still have the stale token. What is in memory hides it, from this replica at least.
+		// Redis may still have the stale token. A mark in memory hides it here until it can be deleted.
 		c.pasts.put(key.name, []byte("rejected"), pastTTL)
+		c.deleteLater(key.name)
 	}
 	return sealed != nil
 }
 
-// sighting is what the store holds for a key.
-type sighting struct {
-	answered     bool
-	value        []byte
-	leased, past bool
+func (c *Cache) deleteLater(n name) {
+	select {
+	case c.undeleted <- n:
+	default: // it stays hidden from this replica only
+	}
 }
 
-// look asks Redis all that a Fetch needs to know, in one call.
-func (c *Cache) look(ctx context.Context, key Key) sighting {
-	if c.redis == nil {
-		return sighting{answered: true, past: c.pasts.get(key.name) != nil}
+// retryDeletes deletes the pasts that rejections could not. Only the watcher calls it.
+func (c *Cache) retryDeletes(ctx context.Context) {
+	if len(c.undeleted) == 0 {
+		return
 	}
-	const script = `
-local function has(key) return redis.call('GET', key) and 'yes' or '' end
-return {redis.call('GET', KEYS[1]) or '', has(KEYS[2]), has(KEYS[3])}`
-	keys := []string{redisKey(tokenSpace, key.name), redisKey("lease", key.name), redisKey(pastSpace, key.name)}
-	var reply []string
-	err := c.redis.breaker.do(ctx, func(ctx context.Context) (err error) {
-		reply, err = c.redis.client.Eval(ctx, script, keys).StringSlice()
-		return err
-	})
-	if err != nil || len(reply) != len(keys) {
-		return sighting{}
+	ctx, cancel := context.WithTimeout(ctx, c.redis.breaker.silence)
+	defer cancel()
+	var names []name
+	pipe := c.redis.client.Pipeline()
+	for range len(c.undeleted) {
+		names = append(names, <-c.undeleted)
+		pipe.Del(ctx, redisKey(pastSpace, names[len(names)-1]))
 	}
-	return sighting{answered: true, value: []byte(reply[0]), leased: reply[1] != "", past: reply[2] != ""}
+	if _, err := pipe.Exec(ctx); err == nil {
+		return
+	}
+	for _, n := range names {
+		c.deleteLater(n)
+	}
 }

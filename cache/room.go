@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 )
 
 const (
@@ -64,7 +66,7 @@ func (c *Cache) watchRoom(ctx context.Context) {
 		if redis.IsPermissionError(err) {
 			pause = warnInterval // the right is optional, and may yet be granted
 		}
-		if !sleep(ctx, pause) {
+		if !backoff.Sleep(ctx, pause) {
 			return
 		}
 	}

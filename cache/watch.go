@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"time"
+
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 )
 
 const (
@@ -26,6 +28,7 @@ func (c *Cache) watch(ctx context.Context, report func(error)) {
 			lastFull, err = time.Now(), nil
 		}
 		if err == nil {
+			c.retryDeletes(ctx)
 			cursor, err = c.applyEvictions(ctx, cursor)
 		}
 		if ctx.Err() != nil {
@@ -41,7 +44,7 @@ func (c *Cache) watch(ctx context.Context, report func(error)) {
 		if report != nil {
 			report(err)
 		}
-		if !sleep(ctx, probeInterval) {
+		if !backoff.Sleep(ctx, probeInterval) {
 			return
 		}
 	}
@@ -70,14 +73,4 @@ return {value, type(sent) == 'table' and sent.err or ''}`
 		r.events.refused(errors.New(reply[1]))
 	}
 	return nil
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

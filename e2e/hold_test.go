@@ -70,7 +70,7 @@ func TestHoldModePassesCustomHeadersOnceTheyAreListed(t *testing.T) {
 }
 
 func TestHoldModeAnswersBeforeEnvoyGivesUpOnASilentProvider(t *testing.T) {
-	r := harness.Cluster(t, rig.Options{Envoy: "hold.yaml", Provider: idp.Options{Cold: time.Minute}})
+	r := harness.Cluster(t, rig.Options{Envoy: "hold.yaml", Provider: idp.Options{Cold: time.Minute, Warm: time.Minute}})
 	harness.Denied(t, r.Do(rig.Call{Token: r.Provider.APIToken("patient")}), http.StatusTooManyRequests, "provider_unavailable")
 	harness.NoDrops(t, r)
 }

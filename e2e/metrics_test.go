@@ -94,8 +94,8 @@ func TestMetricsCountExchangesByClass(t *testing.T) {
 				return true
 			}
 		})
-		r.Do(rig.Call{Token: r.Provider.APIToken(class)})
-		metricWithin(t, b, 1, 2, "exchanges_total", `provider="idp"`, `class="`+class+`"`) // a failure is kept only briefly
+		r.Do(rig.Call{Token: r.Provider.APIToken(class), NoFollow: true})
+		metricIs(t, b, 1, "exchanges_total", `provider="idp"`, `class="`+class+`"`)
 	}
 
 	r.Provider.Set(func(o *idp.Options) { o.Intercept, o.Cold = nil, time.Minute })
@@ -200,7 +200,7 @@ func TestMetricsGainNoSeriesFromOddRequests(t *testing.T) {
 		labels = append(labels, regexp.MustCompile(`\w+="`).FindAllString(line, -1)...)
 	}
 	got := strings.ReplaceAll(strings.Join(slices.Compact(slices.Sorted(slices.Values(labels))), " "), `="`, "")
-	if want := "class code gate le outcome protocol provider result route state tier version"; got != want {
+	if want := "class code gate le limit outcome protocol provider result route state tier version"; got != want {
 		t.Errorf("the labels are %q, want %q", got, want)
 	}
 }

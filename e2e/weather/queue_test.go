@@ -33,7 +33,7 @@ func TestAQueueAtASerialProviderLosesNothingAndWastesNothing(t *testing.T) {
 }
 
 func TestTwiceAProvidersCapacityGetsThatCapacityAndCodedRefusals(t *testing.T) {
-	const capacity, seconds = 8, 16
+	const capacity, seconds = 8, 20
 	for name, opts := range map[string]rig.Options{
 		"by redirect, with its concurrency set": {Config: withProvider("concurrency: 8") + "check: {giveUpAfter: 6s}"},
 		"by redirect, on three replicas":        {Config: rig.DefaultConfig + "check: {giveUpAfter: 6s}", Replicas: 3, Redis: true},

@@ -92,7 +92,7 @@ func redisAwaitEvents(t *testing.T, r *rig.Rig) {
 	harness.Eventually(t, 20*time.Second, func() error {
 		for i, b := range r.Bridges() {
 			if working, err := b.Metric("authzbridge_redis_events"); err != nil || working != 1 {
-				return fmt.Errorf("replica %d hears no events (error: %v)", i, err)
+				return fmt.Errorf("replica %d hears no events (error: %w)", i, err)
 			}
 		}
 		return nil

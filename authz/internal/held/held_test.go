@@ -21,15 +21,15 @@ func TestPastTheCapWhoeverHoldsTheMostMakesRoom(t *testing.T) {
 		{"nobody in a burst", "pa1 pa2 pa3 pa4", 0, ""},
 	} {
 		var pool Pool
-		var displaced string
+		var displaced []string
 		var releases []func()
 		for i, name := range strings.Fields(c.requests) {
 			releases = append(releases, pool.Hold(Request{
 				Provider: name[:1], Address: netip.AddrFrom4([4]byte{192, 0, 2, name[1]}), Known: name[1] < 'a',
-				Since: time.Now().Add(time.Duration(i)*time.Hour - c.age), Displace: func() { displaced += name },
+				Since: time.Now().Add(time.Duration(i)*time.Hour - c.age), Displace: func() { displaced = append(displaced, name) },
 			}, 3))
 		}
-		if displaced != c.want {
+		if strings.Join(displaced, " ") != c.want {
 			t.Errorf("%s: %q was displaced", c.name, displaced)
 		}
 		for _, release := range releases {

@@ -143,7 +143,7 @@ func TestWorkThatNobodyAwaitsGoesLastAndIsDroppedFirst(t *testing.T) {
 
 func TestAQueueLongerThanTheWaitIsRefusedButAnotherAddressIsNot(t *testing.T) {
 	onBench(t, 1, 100, func(b bench) {
-		for _, name := range strings.Fields("w1 w2 w3 w4") {
+		for name := range strings.FieldsSeq("w1 w2 w3 w4") {
 			b.join(name)
 			b.answer(name, 6*time.Second)
 		}

@@ -12,7 +12,7 @@ import (
 // Err is in the chain of every error that this package makes.
 var Err = errors.New("panic")
 
-// Catch, when deferred, stops a panic and stores it in *err.
+// Catch stops a panic and stores it in *err. It must be deferred.
 func Catch(err *error) {
 	if value := recover(); value != nil {
 		*err = Recovered(value)

@@ -29,8 +29,9 @@ type Patience struct {
 	// since is when the request first came, which may be some redirects ago. until is when its client
 	// stops waiting, if that is sooner than check.giveUpAfter.
 	since, until time.Time
-	// lastRound says that the request gets an error, and not another redirect, if this decision is pending.
-	lastRound bool
+	// redirected says that the request is on the slow path, and lastRound that it gets an error, and not
+	// another redirect, if this decision is pending.
+	redirected, lastRound bool
 	// providerUntil and storeUntil end this decision's two waits. A caller that can wait no longer for a
 	// provider may still have time to ask Redis. Without that, every replica would redirect it once.
 	providerUntil, storeUntil time.Time

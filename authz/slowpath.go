@@ -111,7 +111,7 @@ func (s *snapshot) resume(ctx context.Context, r *Request, t ticket.Ticket, prog
 	p := &Patience{
 		MinLife: cache.MinLife, ctx: ctx, snapshot: s, request: r, address: progress.Address,
 		since: now.Add(-progress.Waited), providerUntil: end, storeUntil: end,
-		lastRound: progress.Waited+roundTime+minRoundTime > s.Check.GiveUpAfter,
+		redirected: true, lastRound: progress.Waited+roundTime+minRoundTime > s.Check.GiveUpAfter,
 	}
 	d := s.decide(r, p)
 

@@ -55,7 +55,7 @@ func (s *snapshot) awaitToken(rt *route, r *Request, subject string, key cache.K
 	fetch := s.cache.Fetch(p.ctx, key,
 		cache.Interest{Deadline: p.giveUpAt(), KeepUntil: p.since.Add(p.giveUpAfter())},
 		s.newExchangeJob(rt, r, subject).queue(exchange.Caller{
-			Known: p.known, Address: p.clientAddress().String(), Since: p.since, GiveUpAfter: p.giveUpAfter(),
+			Known: p.known, Address: p.clientAddress().String(), Since: p.since, GiveUpAfter: p.giveUpAfter(), Admitted: p.redirected,
 		}))
 	defer func() {
 		fetch.Leave(p.ctx.Err() == nil && !p.displaced)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/cookiejar"
@@ -92,7 +93,7 @@ func redisAwaitEvents(t *testing.T, r *rig.Rig) {
 	harness.Eventually(t, 20*time.Second, func() error {
 		for i, b := range r.Bridges() {
 			if working, err := b.Metric("authzbridge_redis_events"); err != nil || working != 1 {
-				return fmt.Errorf("replica %d hears no events (error: %w)", i, err)
+				return errors.Join(fmt.Errorf("replica %d hears no events", i), err)
 			}
 		}
 		return nil

@@ -23,6 +23,9 @@ type Caller struct {
 	Deadline func() time.Time
 	// GiveUpAfter is the length of an outage after which the exchange is refused at once.
 	GiveUpAfter time.Duration
+	// Admitted says that the exchange is already queued, perhaps by another replica. Refusing it for the
+	// length of this queue would only waste that work.
+	Admitted bool
 }
 
 // Turn is one exchange's place in the provider's queue. It must be left.
@@ -37,7 +40,7 @@ type Turn struct {
 func (t *Target) Queue(subject string, caller Caller) *Turn {
 	r := schedule.Request{
 		Rank: schedule.Stranger, Address: caller.Address, Subject: maphash.String(t.client.seed, subject),
-		Since: caller.Since, Deadline: caller.Deadline, Outage: caller.GiveUpAfter,
+		Since: caller.Since, Deadline: caller.Deadline, Outage: caller.GiveUpAfter, Admitted: caller.Admitted,
 	}
 	if caller.Known {
 		r.Rank = schedule.Known

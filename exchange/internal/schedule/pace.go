@@ -21,7 +21,7 @@ const (
 	minWindow = 4
 	// An answer is slow if it takes queueAllowance, or half, more than one from an idle provider. One
 	// that takes maxAnswerTime is slow in any case, as it is close to timing out.
-	queueAllowance = time.Second
+	queueAllowance = 500 * time.Millisecond
 	maxAnswerTime  = 6 * time.Second
 	// backlogMemory is how long a slow answer shows that the provider is working through a backlog. Other
 	// replicas' answers come between this one's.
@@ -34,6 +34,8 @@ const (
 // until they all time out. So the window shrinks while answers are slow for that reason.
 type pace struct {
 	concurrency, window int
+	// proven is the most that the provider has been seen to take at once without queueing any.
+	proven int
 	// unloaded is the time of an answer when few are under way.
 	unloaded           time.Duration
 	lastSlow, shrunkAt time.Time
@@ -48,8 +50,7 @@ type pace struct {
 	drainedAt          time.Time
 }
 
-// record takes an answer, which leaves inFlight under way.
-func (p *pace) record(t *Turn, took time.Duration, inFlight int, now time.Time) {
+func (p *pace) record(t *Turn, took time.Duration, now time.Time) {
 	if now.Sub(p.lastAnswer) > sampleAge {
 		p.times, p.intervals = nil, nil
 	}
@@ -60,14 +61,22 @@ func (p *pace) record(t *Turn, took time.Duration, inFlight int, now time.Time) 
 	allowance := max(queueAllowance, p.unloaded/2)
 	switch queueing := took - p.unloaded; {
 	case queueing > allowance || took > maxAnswerTime:
-		if p.window > minWindow {
-			p.shrunkAt = now
+		if t.inFlight <= p.proven {
+			p.proven = 0
 		}
-		p.window, p.lastSlow = max(min(p.window-1, inFlight), minWindow), now
+		// By Little's law, this many under way would have kept the provider as busy, with a short queue.
+		enough := int(time.Duration(t.inFlight) * (p.unloaded + allowance/2) / took)
+		if enough = max(enough, p.proven, minWindow); enough < p.window {
+			p.window, p.shrunkAt = enough, now
+		}
+		p.lastSlow = now
 	case queueing < allowance/2:
-		p.window++
+		p.proven = max(p.proven, t.inFlight)
+		// After a backlog it grows by one in a round trip, and otherwise by one for each answer.
+		if !p.backlogged(now) || t.inFlight >= p.window {
+			p.window = min(p.window+1, p.concurrency)
+		}
 	}
-	p.window = min(p.window, p.concurrency)
 }
 
 // recordUnloaded takes the time of an answer, if that shows the provider with little to do. Just after

@@ -43,6 +43,8 @@ type Request struct {
 	// Outage is the length of an outage after which the request is not kept waiting any more. With
 	// zero it never queues in one, though it may be the next probe.
 	Outage time.Duration
+	// Admitted says that another queue has already found the wait short enough.
+	Admitted bool
 }
 
 // maxDelay is the longest that Delay holds back a queue.
@@ -125,6 +127,9 @@ func (s *Scheduler) whyHopeless(t *Turn, now time.Time) error {
 			return s.outage.cause
 		}
 		return nil // the pace from before the outage says little about the one after it
+	}
+	if t.Admitted {
+		return nil
 	}
 	// A tenth is kept back, as the pace is only an estimate.
 	wait := time.Duration(s.queue.ahead(t, s.usefulAfter(now))) * s.pace.interval(now)

@@ -68,7 +68,7 @@ func (t *Turn) Finish(o Outcome) {
 	case started:
 		s.inFlight--
 		if o.Result == Answered {
-			s.pace.record(t, o.Took, s.inFlight, now)
+			s.pace.record(t, o.Took, now)
 			s.pace.recordDrain(s.queue.size() > 0, now)
 		}
 		if s.outage.record(t, o, s.inFlight, now) {

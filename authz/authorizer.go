@@ -36,9 +36,9 @@ type Authorizer struct {
 	live atomic.Pointer[snapshot]
 	// waiting counts the gRPC Checks that wait for a provider.
 	waiting atomic.Int64
-	held    held.Pool
+	held    *held.Pool
 	lag     timing.Lag
-	clocks  timing.Clocks
+	clocks  *timing.Clocks
 	rush    timing.Rush
 }
 
@@ -54,7 +54,7 @@ func New(opts Options, config Config) (*Authorizer, error) {
 	if opts.Cache == nil {
 		return nil, &ConfigError{Message: "a cache is required"}
 	}
-	a := &Authorizer{cache: opts.Cache, sessions: opts.Sessions}
+	a := &Authorizer{cache: opts.Cache, sessions: opts.Sessions, held: new(held.Pool), clocks: new(timing.Clocks)}
 	if err := a.Update(config); err != nil {
 		return nil, err
 	}

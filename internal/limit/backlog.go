@@ -38,12 +38,12 @@ func newBacklog(pool *Pool) *backlog {
 
 // admit runs on a connection's reader, as soon as gRPC has decoded a call's headers.
 func (b *backlog) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
-	in, budget := intakeOf(ctx), time.Duration(math.MaxInt64)
+	in, timeout := readAheadConnOf(ctx), time.Duration(math.MaxInt64)
 	if deadline, ok := ctx.Deadline(); ok && call.FullMethodName == authv3.Authorization_Check_FullMethodName {
-		budget = time.Until(deadline)
+		timeout = time.Until(deadline)
 	}
-	in.budget = max(in.budget, budget)
-	if b.drops(in.arrival(in.stream), budget) {
+	in.timeout = max(in.timeout, timeout)
+	if b.drops(in.arrival(in.stream), timeout) {
 		in.pooled.progress()
 		return ctx, errLate
 	}
@@ -51,8 +51,8 @@ func (b *backlog) admit(ctx context.Context, call *tap.Info) (context.Context, e
 }
 
 // drops reports whether a call is to be dropped, and counts it if so.
-func (b *backlog) drops(check arrival, budget time.Duration) bool {
-	drop := b.isLate(check, budget) || check.abandoned
+func (b *backlog) drops(check arrival, timeout time.Duration) bool {
+	drop := b.isLate(check, timeout) || check.abandoned
 	if drop {
 		b.pool.hit(LateChecks)
 	}
@@ -67,14 +67,14 @@ type arrival struct {
 	resets int
 }
 
-// isLate lets a Check use all of its budget until Checks are being lost, so a burst that can be served
+// isLate lets a Check use all of its timeout until Checks are being lost, so a burst that can be served
 // is. From then on a third must do: serving the oldest would make every answer just too late.
-func (b *backlog) isLate(check arrival, budget time.Duration) bool {
-	if check.queued <= budget/3 {
+func (b *backlog) isLate(check arrival, timeout time.Duration) bool {
+	if check.queued <= timeout/3 {
 		return false
 	}
 	now := b.pool.now()
-	if check.queued < budget && check.resets < manyResets && now >= b.overloadedUntil.Load() {
+	if check.queued < timeout && check.resets < manyResets && now >= b.overloadedUntil.Load() {
 		return false
 	}
 	b.overloadedUntil.Store(now + int64(overloadMemory))

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func TestACheckHasItsWholeBudgetUntilOthersAreBeingLost(t *testing.T) {
+func TestACheckHasItsWholeTimeoutUntilOthersAreBeingLost(t *testing.T) {
 	const ms = time.Millisecond
 	synctest.Test(t, func(t *testing.T) {
 		b := newBacklog(NewPool(1, 1, nil))
@@ -18,7 +18,7 @@ func TestACheckHasItsWholeBudgetUntilOthersAreBeingLost(t *testing.T) {
 		}{
 			{"the end of a burst", 0, arrival{queued: 199 * ms}, false},
 			{"a few clients left", 0, arrival{queued: 199 * ms, resets: 3}, false},
-			{"past its budget", 0, arrival{queued: 200 * ms}, true},
+			{"past its timeout", 0, arrival{queued: 200 * ms}, true},
 			{"old, in overload", 400 * ms, arrival{queued: 70 * ms}, true},
 			{"fresh, in overload", 400 * ms, arrival{queued: 60 * ms}, false},
 			{"the next burst", 100 * ms, arrival{queued: 199 * ms}, false},

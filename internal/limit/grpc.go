@@ -37,9 +37,9 @@ type GRPCServer struct {
 func NewGRPCServer(pool *Pool, budget *Budget, transport credentials.TransportCredentials, more ...grpc.ServerOption) *GRPCServer {
 	s, queue := &GRPCServer{pool: pool, budget: budget}, newBacklog(pool)
 	s.Server = grpc.NewServer(append(more,
-		grpc.Creds(intakeCredentials{transport, queue}), grpc.InTapHandle(queue.admit),
-		grpc.ReadBufferSize(0),  // intake is the buffer, and must know which frame gRPC has reached
-		grpc.HeaderTableSize(0), // so that intake can skip a call's headers
+		grpc.Creds(readAheadCredentials{transport, queue}), grpc.InTapHandle(queue.admit),
+		grpc.ReadBufferSize(0),  // readAheadConn is the buffer, and must know which frame gRPC has reached
+		grpc.HeaderTableSize(0), // so that readAheadConn can skip a call's headers
 		grpc.StreamInterceptor(s.serveStream),
 		grpc.ConnectionTimeout(peerTimeout), grpc.MaxHeaderListSize(maxHeaderBytes), grpc.MaxRecvMsgSize(maxPlainMessage),
 		grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connWindow),
@@ -94,7 +94,7 @@ type call struct {
 }
 
 func (s *GRPCServer) begin(ctx context.Context) *call {
-	c := &call{charge{budget: s.budget}, intakeOf(ctx).pooled}
+	c := &call{charge{budget: s.budget}, readAheadConnOf(ctx).pooled}
 	c.conn.beginRequest()
 	return c
 }

@@ -87,8 +87,8 @@ func (p *Pool) closeFirst(limit Name, rank func(*conn) (rank int64, qualifies bo
 	return first != nil
 }
 
-// ahead ranks a time before all that were not moved, and keeps the order among those that were.
-func ahead(t int64) int64 { return t + math.MinInt64/2 }
+// sooner ranks a time before all that were not moved, and keeps the order among those that were.
+func sooner(t int64) int64 { return t + math.MinInt64/2 }
 
 // closeIdlest closes a connection that has never brought a request, or else the one idle for longest.
 func (p *Pool) closeIdlest() bool {
@@ -96,7 +96,7 @@ func (p *Pool) closeIdlest() bool {
 	return p.closeFirst(Connections, func(c *conn) (int64, bool) {
 		rank := c.active.Load()
 		if !c.used.Load() && rank < overdue {
-			rank = ahead(rank)
+			rank = sooner(rank)
 		}
 		return rank, c.serving.Load() == 0
 	})
@@ -108,7 +108,7 @@ func (p *Pool) closeOldestHeaders() bool {
 	return p.closeFirst(HeaderBytes, func(c *conn) (int64, bool) {
 		rank := c.active.Load()
 		if c.serving.Load() == 0 {
-			rank = ahead(rank)
+			rank = sooner(rank)
 		}
 		return rank, c.headerBytes.Load() > freeHeaderBytes
 	})

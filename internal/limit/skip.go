@@ -20,18 +20,18 @@ const (
 // skipLate takes the headers of late calls out of what gRPC reads, which then ignores their messages.
 // A call that gRPC itself refuses costs half as much as an answer, and that would leave no CPU for the
 // rest. Headers that are not whole in this chunk are left for backlog.admit.
-func (in *intake) skipLate() {
+func (in *readAheadConn) skipLate() {
 	for in.handed.betweenFrames() && len(in.unread) > frameHeadSize {
 		f := parseFrame(in.unread)
 		if f.kind != http2.FrameHeaders || f.flags != http2.FlagHeadersEndHeaders || f.stream <= in.stream {
 			return
 		}
-		if !in.stateless {
-			in.stateless = in.unread[frameHeadSize] == emptyHeaderTable
+		if !in.noHeaderTable {
+			in.noHeaderTable = in.unread[frameHeadSize] == emptyHeaderTable
 			return
 		}
 		check := in.arrival(f.stream)
-		if frameHeadSize+f.size > len(in.unread) || in.budget == 0 || !in.backlog.drops(check, in.budget) {
+		if frameHeadSize+f.size > len(in.unread) || in.timeout == 0 || !in.backlog.drops(check, in.timeout) {
 			return
 		}
 		in.unread = in.unread[frameHeadSize+f.size:]
@@ -41,9 +41,9 @@ func (in *intake) skipLate() {
 	}
 }
 
-// outlet sends the refusals of skipped calls between gRPC's own frames. Left unanswered, such a call
+// refusalWriter sends the refusals of skipped calls between gRPC's own frames. Left unanswered, such a call
 // would time out, and a gateway ejects a replica for that.
-type outlet struct {
+type refusalWriter struct {
 	net.Conn
 
 	writing  sync.Mutex
@@ -52,38 +52,38 @@ type outlet struct {
 	refusals []byte
 }
 
-func (o *outlet) Write(p []byte) (int, error) {
-	o.writing.Lock()
-	defer o.writing.Unlock()
-	o.written.scan(p, func(f frame) {
-		o.inBlock = (f.kind == http2.FrameHeaders || f.kind == http2.FrameContinuation) && !f.flags.Has(http2.FlagHeadersEndHeaders)
+func (w *refusalWriter) Write(p []byte) (int, error) {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	w.written.scan(p, func(f frame) {
+		w.inBlock = (f.kind == http2.FrameHeaders || f.kind == http2.FrameContinuation) && !f.flags.Has(http2.FlagHeadersEndHeaders)
 	})
-	n, err := o.Conn.Write(p)
-	o.flush()
+	n, err := w.Conn.Write(p)
+	w.flush()
 	return n, err
 }
 
-func (o *outlet) refuse(stream uint32) {
-	o.writing.Lock()
-	defer o.writing.Unlock()
-	o.refusals = append(o.refusals, 0, 0, byte(len(lateHeaders)), byte(http2.FrameHeaders), byte(http2.FlagHeadersEndHeaders|http2.FlagHeadersEndStream))
-	o.refusals = append(binary.BigEndian.AppendUint32(o.refusals, stream), lateHeaders...)
-	if len(o.refusals) >= maxRefusalBytes {
-		o.flush()
+func (w *refusalWriter) refuse(stream uint32) {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	w.refusals = append(w.refusals, 0, 0, byte(len(lateHeaders)), byte(http2.FrameHeaders), byte(http2.FlagHeadersEndHeaders|http2.FlagHeadersEndStream))
+	w.refusals = append(binary.BigEndian.AppendUint32(w.refusals, stream), lateHeaders...)
+	if len(w.refusals) >= maxRefusalBytes {
+		w.flush()
 	}
 }
 
 // flushRefusals never waits for gRPC's writer, which sends them itself when it is done.
-func (o *outlet) flushRefusals() {
-	if o.writing.TryLock() {
-		defer o.writing.Unlock()
-		o.flush()
+func (w *refusalWriter) flushRefusals() {
+	if w.writing.TryLock() {
+		defer w.writing.Unlock()
+		w.flush()
 	}
 }
 
-func (o *outlet) flush() {
-	if len(o.refusals) > 0 && o.written.betweenFrames() && !o.inBlock {
-		_, _ = o.Conn.Write(o.refusals) // a broken connection fails its next read too
-		o.refusals = o.refusals[:0]
+func (w *refusalWriter) flush() {
+	if len(w.refusals) > 0 && w.written.betweenFrames() && !w.inBlock {
+		_, _ = w.Conn.Write(w.refusals) // a broken connection fails its next read too
+		w.refusals = w.refusals[:0]
 	}
 }

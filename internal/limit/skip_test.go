@@ -15,16 +15,16 @@ import (
 )
 
 // afterQueueing sends calls 1, 3 and 5, the first with these headers, and lets them queue past their
-// budget. It returns the calls whose headers gRPC gets, and the status of each that the client is sent.
+// timeout. It returns the calls whose headers gRPC gets, and the status of each that the client is sent.
 func afterQueueing(t *testing.T, firstHeaders []byte) (handed []uint32, refused map[uint32]string) {
 	pool := NewPool(1, 1<<20, func(Name) {})
 	client, server := net.Pipe()
-	c, _, err := intakeCredentials{insecure.NewCredentials(), newBacklog(pool)}.ServerHandshake(pool.admit(server, &listener{}))
+	c, _, err := readAheadCredentials{insecure.NewCredentials(), newBacklog(pool)}.ServerHandshake(pool.admit(server, &listener{}))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer c.Close()
-	c.(*intake).budget = 200 * time.Millisecond
+	c.(*readAheadConn).timeout = 200 * time.Millisecond
 
 	wire := bytes.NewBufferString(http2.ClientPreface)
 	out := http2.NewFramer(wire, nil)

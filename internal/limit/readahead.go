@@ -16,10 +16,10 @@ import (
 // connChunks is how many reads one connection may be ahead of gRPC: 2 MiB, or 1,024 usual Checks.
 const connChunks = 128
 
-// intake reads a connection ahead of gRPC. A Check's deadline counts from when gRPC reaches it, so gRPC
+// readAheadConn reads a connection ahead of gRPC. A Check's deadline counts from when gRPC reaches it, so gRPC
 // cannot tell how long it has queued, or that the gateway's reset of it is further back in the same queue.
-type intake struct {
-	*outlet
+type readAheadConn struct {
+	*refusalWriter
 	credentials.AuthInfo
 	backlog *backlog
 	pooled  *conn
@@ -37,10 +37,10 @@ type intake struct {
 	unread  []byte
 	handed  frameScanner
 	stream  uint32 // of the last headers
-	// budget is the longest timeout that a call on this connection has had.
-	budget time.Duration
-	// stateless is set once the client has stopped compressing headers against earlier ones.
-	stateless bool
+	// timeout is the longest timeout that a call on this connection has had.
+	timeout time.Duration
+	// noHeaderTable is set once the client has stopped compressing headers against earlier ones.
+	noHeaderTable bool
 }
 
 // chunk is one read of the connection. It holds a place in slots.
@@ -50,19 +50,19 @@ type chunk struct {
 	slots   chan struct{}
 }
 
-// intakeCredentials put an intake above TLS, where the frames can be seen, and where each call finds it.
-type intakeCredentials struct {
+// readAheadCredentials put a readAheadConn above TLS, where the frames can be seen, and where each call finds it.
+type readAheadCredentials struct {
 	credentials.TransportCredentials
 	backlog *backlog
 }
 
-func (c intakeCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+func (c readAheadCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	plain, info, err := c.TransportCredentials.ServerHandshake(raw)
 	if err != nil {
 		return nil, nil, err
 	}
-	in := &intake{
-		outlet: &outlet{Conn: plain}, AuthInfo: info, backlog: c.backlog, pooled: raw.(*conn), handed: newFrameScanner(),
+	in := &readAheadConn{
+		refusalWriter: &refusalWriter{Conn: plain}, AuthInfo: info, backlog: c.backlog, pooled: raw.(*conn), handed: newFrameScanner(),
 		chunks: make(chan chunk, connChunks), closed: make(chan struct{}), reset: map[uint32]struct{}{},
 	}
 	in.stop = sync.OnceFunc(func() { close(in.closed) })
@@ -71,14 +71,14 @@ func (c intakeCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.
 	return in, in, nil
 }
 
-func intakeOf(ctx context.Context) *intake {
+func readAheadConnOf(ctx context.Context) *readAheadConn {
 	p, _ := peer.FromContext(ctx) // gRPC gives every call one
-	return p.AuthInfo.(*intake)
+	return p.AuthInfo.(*readAheadConn)
 }
 
 // readAhead runs until the connection is closed. It has one slot of its own, so that it makes progress
 // even when other connections hold all the shared ones.
-func (in *intake) readAhead() {
+func (in *readAheadConn) readAhead() {
 	shared := in.backlog.slots
 	own, scanner, buffer := make(chan struct{}, 1), newFrameScanner(), make([]byte, frameSize)
 	for in.err == nil {
@@ -109,7 +109,7 @@ func (in *intake) readAhead() {
 	}
 }
 
-func (in *intake) noteReset(f frame) {
+func (in *readAheadConn) noteReset(f frame) {
 	if f.kind == http2.FrameRSTStream {
 		in.mu.Lock()
 		defer in.mu.Unlock()
@@ -117,7 +117,7 @@ func (in *intake) noteReset(f frame) {
 	}
 }
 
-func (in *intake) Read(p []byte) (int, error) {
+func (in *readAheadConn) Read(p []byte) (int, error) {
 	for in.skipLate(); len(in.unread) == 0; in.skipLate() {
 		if err := in.nextChunk(); err != nil {
 			return 0, err
@@ -129,7 +129,7 @@ func (in *intake) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (in *intake) nextChunk() error {
+func (in *readAheadConn) nextChunk() error {
 	if in.current.data != nil {
 		mem.DefaultBufferPool().Put(in.current.data)
 		in.current.data = nil
@@ -149,7 +149,7 @@ func (in *intake) nextChunk() error {
 	return nil
 }
 
-func (in *intake) noteHanded(f frame) {
+func (in *readAheadConn) noteHanded(f frame) {
 	switch f.kind {
 	case http2.FrameHeaders, http2.FrameContinuation:
 		in.stream = f.stream
@@ -162,14 +162,14 @@ func (in *intake) noteHanded(f frame) {
 }
 
 // arrival describes a call whose headers are in the current chunk.
-func (in *intake) arrival(stream uint32) arrival {
+func (in *readAheadConn) arrival(stream uint32) arrival {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	_, abandoned := in.reset[stream]
 	return arrival{time.Duration(in.pooled.pool.now() - in.current.arrived), abandoned, len(in.reset)}
 }
 
-func (in *intake) Close() error {
+func (in *readAheadConn) Close() error {
 	defer in.stop()
 	return in.Conn.Close()
 }

@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	// firstRequestGrace is how long a new connection may bring no request before it is the first to go.
-	firstRequestGrace = 100 * time.Millisecond
+	// longIdle is how long a connection may go unused before it is the first to be closed.
+	longIdle = time.Minute
+	// firstRequestGrace is the time that a new connection has for its handshake and first request.
+	firstRequestGrace = 2 * time.Second
 	// stalledCheck is how long a half-sent Check may keep its memory from others who need it.
 	stalledCheck = time.Second
 )
@@ -90,16 +92,31 @@ func (p *Pool) closeFirst(limit Name, rank func(*conn) (rank int64, qualifies bo
 // sooner ranks a time before all that were not moved, and keeps the order among those that were.
 func sooner(t int64) int64 { return t + math.MinInt64/2 }
 
-// closeIdlest closes a connection that has never brought a request, or else the one idle for longest.
+// closeIdlest closes a connection that has long been idle, or else one that has never brought a request,
+// or else the one idle for longest. New connections have no grace while they are a quarter of the pool,
+// or a flood of silent ones would push out those in use.
 func (p *Pool) closeIdlest() bool {
-	overdue := p.now() - int64(firstRequestGrace)
+	now, flooded := p.now(), p.manyAreUnused()
 	return p.closeFirst(Connections, func(c *conn) (int64, bool) {
 		rank := c.active.Load()
-		if !c.used.Load() && rank < overdue {
+		idle := time.Duration(now - rank)
+		if idle > longIdle || !c.used.Load() && (flooded || idle > firstRequestGrace) {
 			rank = sooner(rank)
 		}
 		return rank, c.serving.Load() == 0
 	})
+}
+
+func (p *Pool) manyAreUnused() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	unused := 0
+	for _, c := range p.conns {
+		if !c.used.Load() {
+			unused++
+		}
+	}
+	return unused > len(p.conns)/4
 }
 
 // closeOldestHeaders closes the connection whose headers have been unfinished for longest. One that

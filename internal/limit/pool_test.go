@@ -24,7 +24,9 @@ func TestAFullPoolClosesSilentConnectionsThenIdleOnesAndNeverBusyOnes(t *testing
 			c.endRequest()
 			time.Sleep(time.Second)
 		}
-		for i, victim := range []*conn{open(p), older, newer} {
+		silent := open(p)
+		time.Sleep(2 * time.Second)
+		for i, victim := range []*conn{silent, older, newer} {
 			if open(p).beginRequest(); !victim.closed {
 				t.Fatalf("connection %d is still open", i)
 			}
@@ -49,6 +51,47 @@ func TestTheOldestUnfinishedHeadersMakeRoomForNewOnes(t *testing.T) {
 		}
 		if newer.beginRequest(); p.headerBytes.Load() != 0 {
 			t.Errorf("%d bytes are still counted", p.headerBytes.Load())
+		}
+	})
+}
+
+// openUsed admits a connection that serves one request at once.
+func openUsed(p *Pool) *conn {
+	raw, _ := net.Pipe()
+	c := p.admit(raw, &listener{})
+	c.beginRequest()
+	c.endRequest()
+	return c
+}
+
+func TestANewConnectionOutlastsIdleOnes(t *testing.T) {
+	for _, c := range []struct{ idle, handshake time.Duration }{{time.Hour, 5 * time.Second}, {time.Second, 0}} {
+		synctest.Test(t, func(t *testing.T) {
+			p := NewPool(4, 0, func(Name) {})
+			for range 3 {
+				openUsed(p)
+			}
+			time.Sleep(c.idle)
+			fresh := open(p)
+			time.Sleep(c.handshake)
+			if open(p); fresh.closed {
+				t.Errorf("it was closed before one that had idled for %s", c.idle)
+			}
+		})
+	}
+}
+
+func TestAFloodOfSilentConnectionsClosesOnlyItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := NewPool(8, 0, func(Name) {})
+		good := openUsed(p)
+		for range 100 {
+			time.Sleep(time.Millisecond)
+			raw, _ := net.Pipe()
+			p.admit(raw, &listener{})
+		}
+		if good.closed {
+			t.Error("a connection in use was closed")
 		}
 	})
 }

@@ -3,7 +3,6 @@ package limit
 import (
 	"context"
 	"math"
-	"sync/atomic"
 	"time"
 
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
@@ -15,26 +14,21 @@ import (
 const (
 	// sharedChunks is how many reads all connections together may be ahead of gRPC: 16 MiB.
 	sharedChunks = 1024
-	// overloadMemory is how long after its last loss the server still counts as overloaded.
-	overloadMemory = 500 * time.Millisecond
 	// manyResets in one queue are the gateway's timeouts, and not a few clients that left.
 	manyResets = 16
 )
 
-// errLate has a code that no gateway retries.
-var errLate = status.Error(codes.DeadlineExceeded, "the Check queued for too long to be answered in time")
+// errLate has a code that gateways neither retry nor hold against the replica. Envoy's outlier detection
+// would count DEADLINE_EXCEEDED as a 504.
+var errLate = status.Error(codes.Canceled, "the Check queued for too long to be answered in time")
 
 // backlog drops the Checks that have queued for too long, before they cost a goroutine or any decoding.
 // It goes by this process's clock and the gateway's timeout, and never by the gateway's clock.
 type backlog struct {
-	pool            *Pool
-	slots           chan struct{}
-	overloadedUntil atomic.Int64
+	slots chan struct{}
 }
 
-func newBacklog(pool *Pool) *backlog {
-	return &backlog{pool: pool, slots: make(chan struct{}, sharedChunks)}
-}
+func newBacklog() *backlog { return &backlog{slots: make(chan struct{}, sharedChunks)} }
 
 // admit runs on a connection's reader, as soon as gRPC has decoded a call's headers.
 func (b *backlog) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
@@ -43,7 +37,7 @@ func (b *backlog) admit(ctx context.Context, call *tap.Info) (context.Context, e
 		timeout = time.Until(deadline)
 	}
 	in.timeout = max(in.timeout, timeout)
-	if b.drops(in.arrival(in.stream), timeout) {
+	if in.drops(in.arrival(in.stream), timeout) {
 		in.pooled.progress()
 		return ctx, errLate
 	}
@@ -51,10 +45,11 @@ func (b *backlog) admit(ctx context.Context, call *tap.Info) (context.Context, e
 }
 
 // drops reports whether a call is to be dropped, and counts it if so.
-func (b *backlog) drops(check arrival, timeout time.Duration) bool {
-	drop := b.isLate(check, timeout) || check.abandoned
+func (in *readAheadConn) drops(check arrival, timeout time.Duration) bool {
+	drop := in.queue.isOverloaded(check, in.timeout, in.pooled.pool.now()) && check.queued > timeout/3 ||
+		check.queued >= timeout || check.abandoned
 	if drop {
-		b.pool.hit(LateChecks)
+		in.pooled.pool.hit(LateChecks)
 	}
 	return drop
 }
@@ -67,16 +62,16 @@ type arrival struct {
 	resets int
 }
 
-// isLate lets a Check use all of its timeout until Checks are being lost, so a burst that can be served
-// is. From then on a third must do: serving the oldest would make every answer just too late.
-func (b *backlog) isLate(check arrival, timeout time.Duration) bool {
-	if check.queued <= timeout/3 {
-		return false
-	}
-	now := b.pool.now()
-	if check.queued < timeout && check.resets < manyResets && now >= b.overloadedUntil.Load() {
-		return false
-	}
-	b.overloadedUntil.Store(now + int64(overloadMemory))
-	return true
+// queue is the state of one connection's backlog since that was last empty.
+type queue struct {
+	began  int64
+	losing bool
+}
+
+// isOverloaded reports whether Checks get only a third of their timeout, as serving the oldest would make
+// every answer just too late. That takes a queue that has lost Checks and has stood for two timeouts,
+// which one left by a burst or a pause does not.
+func (q *queue) isOverloaded(check arrival, timeout time.Duration, now int64) bool {
+	q.losing = q.losing || check.queued >= timeout || check.resets >= manyResets
+	return q.losing && time.Duration(now-q.began)/2 >= timeout
 }

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"golang.org/x/net/http2"
@@ -31,6 +32,9 @@ type frameScanner struct {
 }
 
 func (s *frameScanner) betweenFrames() bool { return s.skip == 0 && s.have == 0 }
+
+// partLeft is how many bytes remain of the current head or payload.
+func (s *frameScanner) partLeft() int { return cmp.Or(s.skip, frameHeadSize-s.have) }
 
 // newFrameScanner is for what a client sends. The zero frameScanner is for what a server does.
 func newFrameScanner() frameScanner { return frameScanner{skip: len(http2.ClientPreface)} }

@@ -35,7 +35,7 @@ type GRPCServer struct {
 
 // NewGRPCServer returns a server with no services.
 func NewGRPCServer(pool *Pool, budget *Budget, transport credentials.TransportCredentials, more ...grpc.ServerOption) *GRPCServer {
-	s, queue := &GRPCServer{pool: pool, budget: budget}, newBacklog(pool)
+	s, queue := &GRPCServer{pool: pool, budget: budget}, newBacklog()
 	s.Server = grpc.NewServer(append(more,
 		grpc.Creds(readAheadCredentials{transport, queue}), grpc.InTapHandle(queue.admit),
 		grpc.ReadBufferSize(0),  // readAheadConn is the buffer, and must know which frame gRPC has reached

@@ -33,6 +33,7 @@ type readAheadConn struct {
 	reset map[uint32]struct{} // streams whose reset gRPC has yet to reach
 
 	// The rest belongs to gRPC's reader.
+	queue   queue
 	current chunk
 	unread  []byte
 	handed  frameScanner
@@ -41,6 +42,8 @@ type readAheadConn struct {
 	timeout time.Duration
 	// noHeaderTable is set once the client has stopped compressing headers against earlier ones.
 	noHeaderTable bool
+	// atHeaders is set when the next byte for gRPC is the first of a call's headers.
+	atHeaders bool
 }
 
 // chunk is one read of the connection. It holds a place in slots.
@@ -67,6 +70,7 @@ func (c readAheadCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentia
 	}
 	in.stop = sync.OnceFunc(func() { close(in.closed) })
 	in.pooled.multiplexed.Store(true)
+	in.queue.began = in.pooled.pool.now()
 	go in.readAhead()
 	return in, in, nil
 }
@@ -123,7 +127,10 @@ func (in *readAheadConn) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
-	n := copy(p, in.unread)
+	n := copy(p, in.unread[:min(len(in.unread), in.handed.partLeft())])
+	if in.atHeaders && n > 0 {
+		in.atHeaders, in.noHeaderTable = false, in.noHeaderTable || p[0] == emptyHeaderTable
+	}
 	in.unread = in.unread[n:]
 	in.handed.scan(p[:n], in.noteHanded)
 	return n, nil
@@ -134,7 +141,8 @@ func (in *readAheadConn) nextChunk() error {
 		mem.DefaultBufferPool().Put(in.current.data)
 		in.current.data = nil
 	}
-	if len(in.chunks) > 0 {
+	caughtUp := len(in.chunks) == 0
+	if !caughtUp {
 		// Let the calls that have begun run, so that the backlog stays here, where it is cheap to drop.
 		runtime.Gosched()
 	} else {
@@ -145,6 +153,9 @@ func (in *readAheadConn) nextChunk() error {
 		return in.err
 	}
 	<-in.current.slots
+	if caughtUp {
+		in.queue = queue{began: in.current.arrived}
+	}
 	in.unread = *in.current.data
 	return nil
 }
@@ -153,6 +164,7 @@ func (in *readAheadConn) noteHanded(f frame) {
 	switch f.kind {
 	case http2.FrameHeaders, http2.FrameContinuation:
 		in.stream = f.stream
+		in.atHeaders = f.kind == http2.FrameHeaders && f.size > 0 && f.flags&(http2.FlagHeadersPadded|http2.FlagHeadersPriority) == 0
 		in.pooled.addHeaderBytes(copies * f.size)
 	case http2.FrameRSTStream:
 		in.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/net/http2"
 )
@@ -11,8 +12,8 @@ import (
 const (
 	// emptyHeaderTable begins the first headers that a client sends without HPACK's dynamic table.
 	emptyHeaderTable = 0x20
-	// lateHeaders is a whole gRPC answer, DEADLINE_EXCEEDED, in HPACK that needs no table.
-	lateHeaders = "\x88" + "\x0f\x10\x10application/grpc" + "\x00\x0bgrpc-status\x014"
+	// lateHeaders is a whole gRPC answer, CANCELLED, in HPACK that needs no table.
+	lateHeaders = "\x88" + "\x0f\x10\x10application/grpc" + "\x00\x0bgrpc-status\x011"
 	// maxRefusalBytes is how much of those may wait for gRPC's next write.
 	maxRefusalBytes = 4 << 10
 )
@@ -21,17 +22,13 @@ const (
 // A call that gRPC itself refuses costs half as much as an answer, and that would leave no CPU for the
 // rest. Headers that are not whole in this chunk are left for backlog.admit.
 func (in *readAheadConn) skipLate() {
-	for in.handed.betweenFrames() && len(in.unread) > frameHeadSize {
+	for in.noHeaderTable && in.answered.Load() && in.handed.betweenFrames() && len(in.unread) > frameHeadSize {
 		f := parseFrame(in.unread)
 		if f.kind != http2.FrameHeaders || f.flags != http2.FlagHeadersEndHeaders || f.stream <= in.stream {
 			return
 		}
-		if !in.noHeaderTable {
-			in.noHeaderTable = in.unread[frameHeadSize] == emptyHeaderTable
-			return
-		}
 		check := in.arrival(f.stream)
-		if frameHeadSize+f.size > len(in.unread) || in.timeout == 0 || !in.backlog.drops(check, in.timeout) {
+		if frameHeadSize+f.size > len(in.unread) || in.timeout == 0 || !in.drops(check, in.timeout) {
 			return
 		}
 		in.unread = in.unread[frameHeadSize+f.size:]
@@ -45,6 +42,9 @@ func (in *readAheadConn) skipLate() {
 // would time out, and a gateway ejects a replica for that.
 type refusalWriter struct {
 	net.Conn
+	// answered is set once gRPC has sent headers. No refusal may come before those, as they tell a client
+	// that asked for a smaller HPACK table that it has one.
+	answered atomic.Bool
 
 	writing  sync.Mutex
 	written  frameScanner
@@ -56,6 +56,9 @@ func (w *refusalWriter) Write(p []byte) (int, error) {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.written.scan(p, func(f frame) {
+		if f.kind == http2.FrameHeaders {
+			w.answered.Store(true)
+		}
 		w.inBlock = (f.kind == http2.FrameHeaders || f.kind == http2.FrameContinuation) && !f.flags.Has(http2.FlagHeadersEndHeaders)
 	})
 	n, err := w.Conn.Write(p)

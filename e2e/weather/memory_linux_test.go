@@ -124,13 +124,13 @@ func TestStalledConnectionsTakeBoundedMemoryAndShutNobodyOut(t *testing.T) {
 		// kept is the most connections that the listener may keep open.
 		kept int
 	}{
-		"a long header":            {public, 5000, longHeader, 4096},
+		"a long header":            {public, 5000, longHeader, 2048},
 		"a long header, for admin": {admin, 400, longHeader, 128},
-		"many short headers":       {hold, 400, get + manyHeaders.String(), 4096},
-		"h2c headers":              {public, 2400, endlessHeaders, 4096},
+		"many short headers":       {hold, 400, get + manyHeaders.String(), 2048},
+		"h2c headers":              {public, 2400, endlessHeaders, 2048},
 		"gRPC headers":             {checks, 2400, endlessHeaders, 2048},
 		"half-sent Checks":         {checks, 120, halfChecks, 2048},
-		"idle":                     {hold, 5000, get + "\r\n", 4096},
+		"idle":                     {hold, 5000, get + "\r\n", 2048},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := startRedirecting(t)

@@ -81,13 +81,13 @@ func (a *app) server(s *servers, l *listener) func() error {
 		a.authorizer.RegisterGRPC(s.grpc)
 		return func() error { return s.grpc.Serve(l.Listener) }
 	case listen.Admin.Key:
-		server, accept = a.newHTTPServer(a.adminHandler(), s.limits.adminRequests), s.limits.adminConns.ListenWithSpares(l.Listener)
+		server, accept = a.newHTTPServer(a.adminHandler(), nil), s.limits.adminConns.ListenWithSpares(l.Listener)
 		s.admin = server
 	case listen.Public.Key:
-		server, accept = a.newHTTPServer(s.closingOnDrain(a.authorizer.PublicHandler()), s.limits.publicRequests), s.limits.httpConns.Listen(l.Listener)
+		server, accept = a.newHTTPServer(s.closingOnDrain(a.authorizer.PublicHandler()), s.limits.publicRequests), s.limits.publicConns.Listen(l.Listener)
 		s.traffic = append(s.traffic, server)
 	default:
-		server, accept = a.newHTTPServer(s.closingOnDrain(a.authorizer.HoldHandler()), s.limits.checks), s.limits.httpConns.Listen(l.Listener)
+		server, accept = a.newHTTPServer(s.closingOnDrain(a.authorizer.HoldHandler()), s.limits.checks), s.limits.holdConns.Listen(l.Listener)
 		s.traffic = append(s.traffic, server)
 	}
 	if l.tls != nil {

@@ -12,6 +12,7 @@ const (
 )
 
 // Budget bounds the memory of the requests that are being served. Large ones are refused first.
+// A nil Budget refuses nothing.
 type Budget struct {
 	size int64
 	used atomic.Int64
@@ -28,6 +29,9 @@ type charge struct {
 
 // add takes n more bytes, and reports whether there was room.
 func (c *charge) add(n int64) bool {
+	if c.budget == nil {
+		return true
+	}
 	room := c.budget.size
 	if c.taken+n > smallCost {
 		room -= room / 4
@@ -45,8 +49,10 @@ func (c *charge) add(n int64) bool {
 }
 
 func (c *charge) refund(n int64) {
-	c.budget.used.Add(-n)
-	c.taken -= n
+	if c.budget != nil {
+		c.budget.used.Add(-n)
+		c.taken -= n
+	}
 }
 
 func (c *charge) release() { c.refund(c.taken) }

@@ -27,6 +27,8 @@ type conn struct {
 	// active is when a request last began to arrive, made progress or ended.
 	active            atomic.Int64
 	used, multiplexed atomic.Bool
+	// inBody is set while what an HTTP/1 connection reads is a body, and so not headers.
+	inBody atomic.Bool
 	// serving counts the requests under way, and arriving those that are half-sent Checks.
 	serving, arriving atomic.Int32
 
@@ -37,7 +39,7 @@ type conn struct {
 
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.from.countReads && n > 0 {
+	if c.from.countReads && n > 0 && !c.inBody.Load() {
 		c.addHeaderBytes(copies*n + fieldCost*bytes.Count(p[:n], []byte{'\n'}))
 	}
 	return n, err

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/authzbridge/authzbridge/authz"
 )
@@ -19,6 +20,8 @@ import (
 const (
 	// maxPlainMessage bounds a message that gRPC itself reads: a compressed one, or one of a stream.
 	maxPlainMessage = 128 << 10
+	// otherCallBytes is the budget of the calls that are not Checks.
+	otherCallBytes = 8 << 20
 	// connWindow is fixed, which spares gRPC its bandwidth probes. It holds no memory.
 	connWindow = 4 << 20
 )
@@ -29,13 +32,14 @@ var errNoRoom = errors.New("too many requests are being served")
 // budget has no room for is left unread, and marked as [authz.Overloaded].
 type GRPCServer struct {
 	*grpc.Server
-	pool   *Pool
-	budget *Budget
+	pool *Pool
+	// checks and others are apart, so that health calls and Checks cannot crowd each other out.
+	checks, others *Budget
 }
 
 // NewGRPCServer returns a server with no services.
 func NewGRPCServer(pool *Pool, budget *Budget, transport credentials.TransportCredentials, more ...grpc.ServerOption) *GRPCServer {
-	s, queue := &GRPCServer{pool: pool, budget: budget}, newBacklog()
+	s, queue := &GRPCServer{pool: pool, checks: budget, others: NewBudget(otherCallBytes)}, newBacklog()
 	s.Server = grpc.NewServer(append(more,
 		grpc.Creds(readAheadCredentials{transport, queue}), grpc.InTapHandle(queue.admit),
 		grpc.ReadBufferSize(0),  // readAheadConn is the buffer, and must know which frame gRPC has reached
@@ -64,8 +68,12 @@ func (s *GRPCServer) RegisterService(desc *grpc.ServiceDesc, impl any) {
 }
 
 func (s *GRPCServer) bound(next grpc.MethodHandler, isCheck bool) grpc.MethodHandler {
+	budget := s.others
+	if isCheck {
+		budget = s.checks
+	}
 	return func(impl any, ctx context.Context, decode func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
-		c := s.begin(ctx)
+		c := beginCall(ctx, budget)
 		defer c.end()
 		reply, err := next(impl, ctx, func(into any) error { return c.receive(ctx, into, decode) }, interceptor)
 		switch {
@@ -78,13 +86,30 @@ func (s *GRPCServer) bound(next grpc.MethodHandler, isCheck bool) grpc.MethodHan
 	}
 }
 
-func (s *GRPCServer) serveStream(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-	c := s.begin(stream.Context())
+func (s *GRPCServer) serveStream(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+	c := beginCall(stream.Context(), s.others)
 	defer c.end()
 	if err := c.take(requestCost + maxPlainMessage); err != nil {
 		return status.Error(codes.ResourceExhausted, err.Error())
 	}
+	if !info.IsClientStream {
+		stream = &oneMessageStream{stream, c}
+	}
 	return next(impl, stream)
+}
+
+// oneMessageStream gives back the room that its only message did not need, as a health Watch lasts for hours.
+type oneMessageStream struct {
+	grpc.ServerStream
+	call *call
+}
+
+func (s *oneMessageStream) RecvMsg(into any) error {
+	err := s.ServerStream.RecvMsg(into)
+	if message, ok := into.(proto.Message); ok && err == nil {
+		s.call.refund(int64(maxPlainMessage - proto.Size(message)))
+	}
+	return err
 }
 
 // call is one RPC.
@@ -93,8 +118,8 @@ type call struct {
 	conn *conn
 }
 
-func (s *GRPCServer) begin(ctx context.Context) *call {
-	c := &call{charge{budget: s.budget}, readAheadConnOf(ctx).pooled}
+func beginCall(ctx context.Context, budget *Budget) *call {
+	c := &call{charge{budget: budget}, readAheadConnOf(ctx).pooled}
 	c.conn.beginRequest()
 	return c
 }

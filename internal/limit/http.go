@@ -19,6 +19,8 @@ const (
 	// streamWindow is how much of a body a peer may send before it is read.
 	streamWindow = 64 << 10
 	frameSize    = 16 << 10
+	// copyBuffer is what a handler reads a body with.
+	copyBuffer = 32 << 10
 	// peerTimeout is how long a peer may take over a handshake or a request's headers, or read nothing.
 	peerTimeout = 10 * time.Second
 )
@@ -47,8 +49,8 @@ func HTTPServer(next http.Handler, budget *Budget) *http.Server {
 type handler struct {
 	next   http.Handler
 	budget *Budget
-	// uploads counts the bodies that are being read.
-	uploads atomic.Int64
+	// slowUploads counts the bodies that brought too little in their last interval.
+	slowUploads atomic.Int64
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -70,7 +72,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 
 	body := &upload{
-		ReadCloser: r.Body, control: http.NewResponseController(w), conn: c, all: &h.uploads,
+		ReadCloser: r.Body, control: http.NewResponseController(w), conn: c, slowUploads: &h.slowUploads,
 		onEnd: func() { cost.refund(buffers) },
 	}
 	defer body.stopWatching()
@@ -78,6 +80,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	watched.Body = body
 	if r.ProtoMajor == 1 {
 		prompt := &promptWriter{ResponseWriter: w, request: r, body: body}
+		c.inBody.Store(true)
 		defer prompt.settle()
 		w = prompt
 	}
@@ -94,10 +97,14 @@ func headerCost(r *http.Request) int64 {
 	return int64(cost)
 }
 
-// bodyCost is the buffers that a body takes until it has been read.
+// bodyCost is the buffers that a body takes until it has been read. Under HTTP/1 what is unread stays in the kernel.
 func bodyCost(r *http.Request) int64 {
-	if r.ContentLength < 0 {
-		return streamWindow
+	most := int64(streamWindow)
+	if r.ProtoMajor == 1 {
+		most = copyBuffer
 	}
-	return min(r.ContentLength, streamWindow)
+	if r.ContentLength < 0 {
+		return most
+	}
+	return min(r.ContentLength, most)
 }

@@ -45,6 +45,7 @@ func (w *promptWriter) settle() {
 	w.settled = true
 	w.body.stopWatching()
 	if w.body.ended && !w.body.cut.Load() {
+		w.body.conn.inBody.Store(false)
 		return
 	}
 
@@ -53,6 +54,7 @@ func (w *promptWriter) settle() {
 		_ = control.SetReadDeadline(time.Now().Add(bodyGrace))
 		if _, err := io.CopyN(io.Discard, r.Body, maxDiscard); errors.Is(err, io.EOF) {
 			_ = control.SetReadDeadline(time.Time{})
+			w.body.conn.inBody.Store(false)
 			return
 		}
 	}

@@ -60,6 +60,7 @@ type readAheadCredentials struct {
 }
 
 func (c readAheadCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	setUserTimeout(raw.(*conn).Conn)
 	plain, info, err := c.TransportCredentials.ServerHandshake(raw)
 	if err != nil {
 		return nil, nil, err

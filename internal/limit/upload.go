@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// An upload holds one of the 1,024 requests that Envoy keeps open to all replicas together. So while
-// more than maxSlowUploads are being read, each must bring minUploadBytes in every uploadInterval.
+// An upload holds one of the 1,024 requests that Envoy keeps open to all replicas together. So only
+// maxSlowUploads at a time may bring less than minUploadBytes in an uploadInterval.
 const (
 	maxSlowUploads = 128
 	minUploadBytes = 4 << 10
@@ -22,10 +22,10 @@ var errSlowUpload = errors.New("the upload is too slow for a server that has thi
 // upload is a request's body, which is watched from its first read.
 type upload struct {
 	io.ReadCloser
-	control *http.ResponseController
-	conn    *conn
-	all     *atomic.Int64
-	onEnd   func()
+	control     *http.ResponseController
+	conn        *conn
+	slowUploads *atomic.Int64
+	onEnd       func()
 
 	begun, ended bool
 	recent       atomic.Int64 // bytes in this interval
@@ -33,6 +33,7 @@ type upload struct {
 
 	mu    sync.Mutex
 	timer *time.Timer // nil unless it is being watched
+	slow  bool        // it is one of slowUploads
 }
 
 func (u *upload) Read(p []byte) (int, error) {
@@ -59,7 +60,6 @@ func (u *upload) Read(p []byte) (int, error) {
 func (u *upload) watch() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.all.Add(1)
 	u.timer = time.AfterFunc(uploadInterval, u.judge)
 }
 
@@ -69,15 +69,28 @@ func (u *upload) judge() {
 	if u.timer == nil {
 		return
 	}
-	if u.recent.Swap(0) >= minUploadBytes || u.all.Load() <= maxSlowUploads {
+	if u.setSlow(u.recent.Swap(0) < minUploadBytes) {
 		u.timer.Reset(uploadInterval)
 		return
 	}
 	u.timer = nil
-	u.all.Add(-1)
 	u.conn.pool.hit(Uploads)
 	u.cut.Store(true)
 	_ = u.control.SetReadDeadline(time.Now()) // it ends the read under way, and net/http supports it
+}
+
+// setSlow takes or gives up a place among the slow uploads. It reports false if none was free.
+func (u *upload) setSlow(slow bool) bool {
+	switch {
+	case slow == u.slow:
+	case !slow:
+		u.slowUploads.Add(-1)
+	case u.slowUploads.Add(1) > maxSlowUploads:
+		u.slowUploads.Add(-1)
+		return false
+	}
+	u.slow = slow
+	return true
 }
 
 func (u *upload) stopWatching() {
@@ -86,6 +99,6 @@ func (u *upload) stopWatching() {
 	if u.timer != nil {
 		u.timer.Stop()
 		u.timer = nil
-		u.all.Add(-1)
+		u.setSlow(false)
 	}
 }

@@ -67,6 +67,9 @@ func Serve(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
+	background, stopBackground := context.WithCancel(ctx)
+	defer stopBackground()
+	followMemoryLimit(background, a.log) // first, as the listeners' limits follow from it
 	servers, err := a.listen(health)
 	if err != nil {
 		return errors.Join(err, closeCore(ctx))
@@ -76,12 +79,10 @@ func Serve(ctx context.Context, opts Options) error {
 	a.providers.set(cfg)
 	defer a.providers.close()
 
-	background, stopBackground := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
 	tasks.Go(func() { a.reloadOnChange(background, cfg, sources) })
 	tasks.Go(func() { a.confirmKeySets(background) })
 	tasks.Go(func() { a.confirmListeners(background, servers) })
-	followMemoryLimit(background, a.log)
 	tasks.Go(func() { tuneGC(background, cfg.CacheSize) })
 	defer tasks.Wait()
 	defer stopBackground()

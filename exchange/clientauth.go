@@ -23,6 +23,15 @@ const (
 	AuthMTLS          ClientAuth = "mtls"
 )
 
+// assertionAudience is what a provider wants as the "aud" of a client assertion.
+type assertionAudience int
+
+const (
+	audienceTokenEndpoint assertionAudience = iota
+	audienceIssuer
+	audienceEndpointCalled
+)
+
 func (o *Options) inferClientAuth(p preset) ClientAuth {
 	switch {
 	case o.PrivateKey.IsSet():

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/authzbridge/authzbridge/internal/base/bug"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
 // fetchTimeout bounds the fetch of a discovery document, a key set or an actor token.
@@ -25,6 +26,9 @@ type Metadata struct {
 	RevocationEndpoint    string `json:"revocation_endpoint"`
 	EndSessionEndpoint    string `json:"end_session_endpoint"`
 	JWKSURI               string `json:"jwks_uri"`
+	UserInfoEndpoint      string `json:"userinfo_endpoint"`
+	// CallbackHasIssuer says that every answer to a login names its issuer (RFC 9207).
+	CallbackHasIssuer bool `json:"authorization_response_iss_parameter_supported"`
 }
 
 // Metadata returns the provider's endpoints. Once they have been discovered it returns at once.
@@ -92,7 +96,7 @@ func (c *Client) discover(ctx context.Context) error {
 	}
 	// OpenID Connect Discovery section 4.3: a document for another issuer must not be used.
 	if strings.TrimSuffix(meta.Issuer, "/") != issuer {
-		return unsent(Misconfigured, "discovery: the document is for %.200q; check issuer", meta.Issuer)
+		return unsent(Misconfigured, "discovery: the document is for %.200q; check issuer", meta.Issuer).because(fault.IssuerWrong)
 	}
 	if meta.TokenEndpoint = cmp.Or(c.opts.TokenEndpoint, meta.TokenEndpoint); meta.TokenEndpoint == "" {
 		return unsent(Misconfigured, "discovery: the document has no token_endpoint; set tokenEndpoint")
@@ -101,7 +105,7 @@ func (c *Client) discover(ctx context.Context) error {
 		return unsent(Misconfigured, "discovery: the token_endpoint %v", err)
 	}
 	// An optional endpoint with an unsafe URL is dropped, so that only the feature which needs it fails.
-	for _, endpoint := range []*string{&meta.AuthorizationEndpoint, &meta.RevocationEndpoint, &meta.EndSessionEndpoint, &meta.JWKSURI} {
+	for _, endpoint := range []*string{&meta.AuthorizationEndpoint, &meta.RevocationEndpoint, &meta.EndSessionEndpoint, &meta.JWKSURI, &meta.UserInfoEndpoint} {
 		if address, _, _ := strings.Cut(*endpoint, "#"); c.opts.checkURL(address) != nil {
 			*endpoint = ""
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/internal/base/bug"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
 // Class says whose fault a failure is.
@@ -29,6 +30,9 @@ const (
 	Internal Class = "internal"
 )
 
+// Fault is the type of [Error.Fault].
+type Fault = fault.Code
+
 // Error is any failure of a call to the provider. It is safe to log.
 type Error struct {
 	Class Class
@@ -37,12 +41,23 @@ type Error struct {
 	Code   string
 	// Reason says what happened, and names the settings that can mend it.
 	Reason string
+	// Fault is a stable code for Reason, such as "issuer_wrong". It is empty where Class says all that is known.
+	Fault Fault
 	// Challenge is the claims challenge that the caller must meet, if the provider set one.
 	Challenge string
 	// Unspent reports that the provider certainly did not act on the request.
 	Unspent bool
 	// RetryAfter is how long the provider has asked to be left alone, if it has.
 	RetryAfter time.Duration
+}
+
+// FaultCode returns e.Fault, for code that knows nothing else of this package.
+func (e *Error) FaultCode() Fault { return e.Fault }
+
+// because returns e with its Fault set.
+func (e *Error) because(code Fault) *Error {
+	e.Fault = code
+	return e
 }
 
 // NotSent reports whether the request never reached the provider.

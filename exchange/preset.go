@@ -29,15 +29,21 @@ type preset struct {
 	requestedType string
 	// required, refused and single name form parameters. single ones cannot be repeated.
 	required, refused, single []string
+	// ignored are accepted and have no effect. Without those in advised, the token is wider than it need be.
+	ignored, advised []string
 	// audienceIsClient says that the audience, if given, must be the client id.
 	audienceIsClient bool
 
 	secretInBody bool
+	// assertionAudience is the default "aud" of what private_key_jwt signs.
+	assertionAudience assertionAudience
 	// publicExchange says that an exchange must carry no credentials, even where a login needs them.
 	publicExchange bool
 
 	// subjectIsJWS lets anything else be refused without asking the provider.
 	subjectIsJWS bool
+	// subjectKeyIsPrivate says that no published key verifies the tokens that the provider exchanges.
+	subjectKeyIsPrivate bool
 	// expiryClaim is where a subject token states its end, if not in "exp".
 	expiryClaim string
 
@@ -54,15 +60,16 @@ func presets() map[string]preset {
 	return map[string]preset{
 		"generic": {},
 		"kanidm": {
-			concurrency:      4, // it serves one at a time, so more would only wait on its lock
-			required:         []string{"client_id", "scope"},
-			refused:          []string{"actor_token"},
-			single:           []string{"audience", "resource"},
-			audienceIsClient: true,
-			publicExchange:   true,
-			subjectIsJWS:     true,
-			expiryClaim:      "expiry",
-			issuerHint:       "Kanidm has one issuer for each client: use https://HOST/oauth2/openid/CLIENT_ID",
+			concurrency:         4, // it serves one at a time, so more would only wait on its lock
+			required:            []string{"client_id", "scope"},
+			refused:             []string{"actor_token"},
+			single:              []string{"audience", "resource"},
+			audienceIsClient:    true,
+			publicExchange:      true,
+			subjectIsJWS:        true,
+			subjectKeyIsPrivate: true,
+			expiryClaim:         "expiry",
+			issuerHint:          "Kanidm has one issuer for each client: use https://HOST/oauth2/openid/CLIENT_ID",
 			hints: map[string]string{
 				"access_denied":   "the account lacks one of exchange.scopes, or one is mistyped; check the client's scope maps",
 				"invalid_request": "the token is malformed, expired, revoked, or not a service account's API token",
@@ -70,6 +77,8 @@ func presets() map[string]preset {
 		},
 		"keycloak": {
 			required: []string{"client_id"},
+			ignored:  []string{"resource", "actor_token"},
+			advised:  []string{"audience"},
 			hints: map[string]string{
 				"access_denied":  "the subject token's audience does not include clientId",
 				"invalid_client": "check clientId, the client's credentials and exchange.audience",
@@ -85,20 +94,23 @@ func presets() map[string]preset {
 			},
 		},
 		"zitadel": {
-			required: []string{"client_id"},
-			refused:  []string{"resource"},
+			required:          []string{"client_id"},
+			refused:           []string{"resource"},
+			assertionAudience: audienceIssuer,
 		},
 		"okta": {
-			requestedType: noTokenType,
-			required:      []string{"client_id", "audience", "scope"},
+			requestedType:     noTokenType,
+			required:          []string{"client_id", "audience", "scope"},
+			assertionAudience: audienceEndpointCalled,
 		},
 		"auth0": {
-			required:     []string{"client_id", "audience"},
-			single:       []string{"audience"},
-			secretInBody: true,
-			errors:       map[string]Class{"too_many_attempts": Unavailable},
-			statuses:     map[int]Class{http.StatusUnauthorized: Rejected, http.StatusForbidden: Rejected},
-			hints:        map[string]string{"access_denied": "the token is bad, or clientSecret is, or the client lacks a grant"},
+			assertionAudience: audienceIssuer,
+			required:          []string{"client_id", "audience"},
+			single:            []string{"audience"},
+			secretInBody:      true,
+			errors:            map[string]Class{"too_many_attempts": Unavailable},
+			statuses:          map[int]Class{http.StatusUnauthorized: Rejected, http.StatusForbidden: Rejected},
+			hints:             map[string]string{"access_denied": "the token is bad, or clientSecret is, or the client lacks a grant"},
 		},
 		"entra": {
 			grantType:     "urn:ietf:params:oauth:grant-type:jwt-bearer",

@@ -69,10 +69,15 @@ func (c *Client) Target(p Params) (*Target, error) {
 	return t, nil
 }
 
+// params returns the form as the preset's rules see it, with a placeholder for any actor token.
+func (t *Target) params() url.Values {
+	params := maps.Clone(t.form)
+	params["actor_token"] = params["actor_token_type"]
+	return params
+}
+
 func (t *Target) checkRules(errs *field.Errors) {
-	p, name := t.client.preset, t.client.opts.Preset
-	given := maps.Clone(t.form)
-	given["actor_token"] = given["actor_token_type"]
+	p, name, given := t.client.preset, t.client.opts.Preset, t.params()
 	if t.clientID != "" {
 		given.Set("client_id", t.clientID)
 	} else if t.auth != AuthNone && !slices.Contains(p.required, "client_id") {

@@ -17,6 +17,8 @@ import (
 type Validation struct {
 	// Issuer and JWKSURL default to what discovery finds.
 	Issuer, JWKSURL string
+	// OtherIssuers are accepted as well, for a provider that spells its issuer in several ways.
+	OtherIssuers []string
 	// Audience lists the values of which "aud" must hold one. If empty, any will do.
 	Audience []string
 	// Algorithms default to RS256 and ES256. None can be symmetric.
@@ -25,11 +27,17 @@ type Validation struct {
 	Leeway time.Duration
 }
 
+// Algorithms returns all that [Validation.Algorithms] accepts.
+func Algorithms() []string {
+	return []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
+}
+
 // Verifier checks JWTs locally against a provider's public keys.
 type Verifier struct {
 	client *Client
 	keys   *keySet
 	issuer string
+	others []string
 	parser *jwt.Parser
 }
 
@@ -45,10 +53,9 @@ func (c *Client) Verifier(v Validation) (*Verifier, error) {
 	if len(v.Algorithms) == 0 {
 		v.Algorithms = []string{"RS256", "ES256"}
 	}
-	const asymmetric = "RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA"
 	for _, alg := range v.Algorithms {
-		if !slices.Contains(strings.Fields(asymmetric), alg) {
-			errs.Add("algorithms", "%q cannot be verified with a public key; use any of %s", alg, asymmetric)
+		if !slices.Contains(Algorithms(), alg) {
+			errs.Add("algorithms", "%q cannot be verified with a public key; use any of %s", alg, strings.Join(Algorithms(), " "))
 		}
 	}
 	if len(errs) > 0 {
@@ -59,7 +66,7 @@ func (c *Client) Verifier(v Validation) (*Verifier, error) {
 	if len(v.Audience) > 0 {
 		options = append(options, jwt.WithAudience(v.Audience...))
 	}
-	return &Verifier{client: c, keys: c.keySet(v.JWKSURL), issuer: v.Issuer, parser: jwt.NewParser(options...)}, nil
+	return &Verifier{client: c, keys: c.keySet(v.JWKSURL), issuer: v.Issuer, others: v.OtherIssuers, parser: jwt.NewParser(options...)}, nil
 }
 
 // Client returns the provider whose keys the verifier uses.
@@ -111,7 +118,7 @@ func (v *Verifier) check(token string) (known bool, err error) {
 		known = err == nil
 		return key, err
 	})
-	if err == nil && payload.Issuer != issuer {
+	if err == nil && payload.Issuer != issuer && !slices.Contains(v.others, payload.Issuer) {
 		err = jwt.ErrTokenInvalidIssuer
 	}
 	if err == nil {

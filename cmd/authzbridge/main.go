@@ -27,15 +27,12 @@ gateway's time limit even when the identity provider is slower than that.`,
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), validateCommand(), schemaCommand(), doctorCommand(), purgeCommand(), keygenCommand(), versionCommand())
+	for _, cmd := range root.Commands() {
+		refuseRepeats(cmd)
+	}
 
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-}
-
-func configFlag(cmd *cobra.Command) *string {
-	path := cmd.Flags().StringP("config", "c", "", "the configuration `FILE` (required)")
-	cobra.CheckErr(cmd.MarkFlagRequired("config"))
-	return path
 }

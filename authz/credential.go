@@ -2,11 +2,9 @@ package authz
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/authzbridge/authzbridge/exchange"
-	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // credential returns a request's bearer token, or failing that its session cookie, which is empty
@@ -25,10 +23,10 @@ func (s *snapshot) credential(rt *route, r *Request) (value string, isSession bo
 
 // resolveSession returns a session's access token. rejected is one that an exchange has just refused.
 func (s *snapshot) resolveSession(rt *route, r *Request, credential, rejected string, p *Patience) Grant {
-	return p.persist(rt.Login.Provider, func() Grant {
+	return p.retryWhileUnavailable(rt.Login.Provider, func() Grant {
 		g := s.sessions.Resolve(s.visit(r), rt.Login, credential, rejected, p)
 		// A request never sends a refresh token twice. Nor can it take the slow path with no credential.
-		g.Reply.mayPass = g.Reply.mayPass && g.Reply.notSent && credential != ""
+		g.Reply.retryable = g.Reply.retryable && g.Reply.notSent && credential != ""
 		return g
 	})
 }
@@ -75,21 +73,4 @@ func verify(v *exchange.Verifier, token string, p *Patience) Grant {
 		return deny(ProviderFailure(err))
 	}
 	return Grant{Outcome: Allow, Token: token, Identity: token}
-}
-
-func (rt *route) checkClaims(identity string) *Reply {
-	if len(rt.RequiredClaims) == 0 {
-		return nil
-	}
-	set := claims.Of(identity)
-	for name, wanted := range rt.RequiredClaims {
-		have := set.Values(name)
-		if name == "scope" || name == "scp" {
-			have = strings.Fields(strings.Join(have, " "))
-		}
-		if len(have) == 0 || slices.ContainsFunc(wanted, func(value string) bool { return !slices.Contains(have, value) }) {
-			return new(forbidden("claim_missing", "The caller lacks a claim that this route requires.").Because("claim " + name))
-		}
-	}
-	return nil
 }

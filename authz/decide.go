@@ -53,7 +53,7 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 	switch d.Outcome = g.Outcome; {
 	case g.Outcome == Allow:
 		return s.setHeaders(d, site, rt, r, g)
-	case g.Reply.Status == http.StatusUnauthorized:
+	case g.Reply.needsChallenge():
 		d.Reply = s.challenge(g.Reply, rt, r)
 	default:
 		d.Reply = g.Reply
@@ -71,7 +71,7 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 	case isSession:
 		subject = s.resolveSession(rt, r, credential, "", p)
 	case rt.Verifier != nil:
-		subject = p.persist(rt.Verifier.Client(), func() Grant { return verify(rt.Verifier, credential, p) })
+		subject = p.retryWhileUnavailable(rt.Verifier.Client(), func() Grant { return verify(rt.Verifier, credential, p) })
 	default:
 		subject = Grant{Outcome: Allow, Token: credential}
 	}
@@ -90,14 +90,15 @@ func (s *snapshot) applicationToken(rt *route, r *Request, subject Grant, p *Pat
 		return subject
 	}
 	// Before the cache, so that a token which another route has warmed must meet this one's terms.
-	if problem := rt.checkClaims(subject.Identity); problem != nil {
+	subject.caller = rt.callerClaims(subject)
+	if problem := s.checkClaims(rt, subject.caller); problem != nil {
 		return deny(*problem)
 	}
 	if rt.Exchange == nil {
 		return subject
 	}
 	p.known = subject.Identity != ""
-	g := p.persist(rt.Exchange.Client(), func() Grant { return s.exchange(rt, r, subject.Token, p) })
-	g.Identity = subject.Identity
+	g := p.retryWhileUnavailable(rt.Exchange.Client(), func() Grant { return s.exchange(rt, r, subject.Token, p) })
+	g.Identity, g.caller = subject.Identity, subject.caller
 	return g
 }

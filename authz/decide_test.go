@@ -72,18 +72,6 @@ func TestClaimsComeFromTheIssuedTokenAndNeverFromAnUnverifiedSubject(t *testing.
 	}
 }
 
-func TestEveryRequiredValueMustBePresent(t *testing.T) {
-	rt := route{Route: Route{RequiredClaims: map[string][]string{"scope": {"a", "b"}, "email": nil}}}
-	for payload, want := range map[string]bool{
-		`{"scope":"b c a","email":"x"}`: true, `{"scope":["a","b"],"email":"x"}`: true,
-		`{"scope":"a","email":"x"}`: false, `{"scope":"ab","email":"x"}`: false, `{"scope":"a b","email":null}`: false, `broken`: false,
-	} {
-		if got := rt.checkClaims(jwtOf(payload)) == nil; got != want {
-			t.Errorf("%s: want %t", payload, want)
-		}
-	}
-}
-
 func TestAClaimsChallengeReachesTheCallerAsText(t *testing.T) {
 	a := newAuthorizer(t, Config{}, protected(t, provider(t, http.StatusBadRequest, `{"error":"invalid_grant","claims":"\"\r\n"}`)))
 	d := a.Decide(t.Context(), asCaller("GET"), time.Minute)

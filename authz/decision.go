@@ -3,6 +3,8 @@ package authz
 import (
 	"net/http"
 	"slices"
+
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // Outcome is the verdict on a request. The zero Outcome denies.
@@ -70,8 +72,15 @@ type Grant struct {
 	Token string
 	// Identity is a verified JWT that describes the caller, if there is one.
 	Identity string
+	// UserInfo is the JSON object that the provider's userinfo endpoint gave for a session, if it was asked.
+	UserInfo []byte
 	// Reply comes with Deny.
 	Reply Reply
+
+	// caller is what is known of the caller from sources that are trusted, if the route reads claims.
+	caller claims.Sources
+	// issuedIDToken is the ID token that came with an exchanged Token, if one did.
+	issuedIDToken string
 }
 
 func deny(reply Reply) Grant { return Grant{Outcome: Deny, Reply: reply} }

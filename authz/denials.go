@@ -126,7 +126,7 @@ func ProviderFailure(err error) Reply {
 			Detail: "The identity provider's reply cannot be used. The bridge's log says why."}
 	default:
 		reply = providerUnavailable()
-		reply.mayPass, reply.notSent, reply.retryAfter = e.Class == exchange.Unavailable, e.NotSent(), e.RetryAfter
+		reply.retryable, reply.notSent, reply.retryAfter = e.Class == exchange.Unavailable, e.NotSent(), e.RetryAfter
 	}
 	return reply.Because(e.Error())
 }

@@ -8,5 +8,5 @@
 //   - hold.go is the HTTP check and forward auth. It waits for the token, and never redirects.
 //
 // To follow a request, read answer.go, then decide.go, which is the one decision, then token.go,
-// which is the wait for a cold token. persist.go tries that again while a provider is unavailable.
+// which is the wait for a cold token. retry.go tries that again while a provider is unavailable.
 package authz

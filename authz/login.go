@@ -25,6 +25,8 @@ type Login struct {
 	Provider *exchange.Client
 	// Scopes always gain "openid".
 	Scopes []string
+	// IDTokenHeader, if set, carries the session's ID token to the application.
+	IDTokenHeader string
 	// IdleTimeout ends a session that goes unused, and MaxLifetime any. The defaults are 1 h and 12 h.
 	IdleTimeout, MaxLifetime time.Duration
 

@@ -55,20 +55,6 @@ func (rt *route) compileMetadata() error {
 	return errs.Err()
 }
 
-// challenge completes a 401's WWW-Authenticate header.
-func (s *snapshot) challenge(reply Reply, rt *route, r *Request) Reply {
-	value := cmp.Or(reply.Header.Get("WWW-Authenticate"), "Bearer")
-	if rt.Metadata != nil {
-		if value != "Bearer" {
-			value += ","
-		}
-		value += ` resource_metadata="` + s.visit(r).Origin() + bridgeMetadataPath + rt.rule.PathPrefix + `"`
-	}
-	reply.Header = reply.Header.Clone()
-	reply.Header.Del("WWW-Authenticate")
-	return reply.With("WWW-Authenticate", value)
-}
-
 // metadata answers a request for a document under base, if a route publishes one.
 func (s *snapshot) metadata(site *site, r *Request, base string) (Reply, bool) {
 	if !match.UnderPrefix(r.path(), base) {

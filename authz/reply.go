@@ -29,10 +29,10 @@ type Reply struct {
 
 	// documentURL is where the public handler serves the body of a 200 reply.
 	documentURL string
-	// mayPass says that the provider is unavailable, so that trying again may help. notSent says that
+	// retryable says that the provider is unavailable, so that trying again may help. notSent says that
 	// nothing reached it, and retryAfter is how long it has asked to be left alone.
-	mayPass, notSent bool
-	retryAfter       time.Duration
+	retryable, notSent bool
+	retryAfter         time.Duration
 }
 
 // With returns the reply with one more header field.

@@ -2,6 +2,7 @@ package authz
 
 import (
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -32,7 +33,7 @@ type Route struct {
 
 	// Verifier checks a bearer token before it is exchanged, and on every cache hit.
 	Verifier *exchange.Verifier
-	// RequiredClaims must be in the verified token or ID token, each with all the values listed.
+	// RequiredClaims must be in the verified token, or in a session's tokens or userinfo, each with all the values listed.
 	RequiredClaims map[string][]string
 
 	// CredentialHeader and TokenHeader default to Authorization. Any other carries a bare token.
@@ -63,10 +64,14 @@ const authorization = "authorization"
 // route is a Route that has been checked and put in canonical form.
 type route struct {
 	Route
-	rule         match.Rule
-	cors         *cors.Policy // nil without CORS
-	cacheScope   cache.Scope  // the namespace of its exchanged tokens
-	claimHeaders []Header     // each Value is the name of a claim
+	rule           match.Rule
+	cors           *cors.Policy // nil without CORS
+	cacheScope     cache.Scope  // the namespace of its exchanged tokens
+	claimHeaders   []Header     // each Value is the name of a claim
+	idTokenHeader  string
+	scopeChallenge string
+	// reportedClaims holds the names of the claims that have been reported as absent.
+	reportedClaims sync.Map
 }
 
 func compileRoute(r Route) (*route, error) {
@@ -80,6 +85,7 @@ func compileRoute(r Route) (*route, error) {
 	errs.Nest("", err)
 	rt.checkAccess(&errs)
 	rt.compileHeaders(&errs)
+	rt.scopeChallenge = rt.scopesToAskFor()
 	if r.Exchange != nil {
 		rt.cacheScope = cache.NewScope(r.Exchange.Identity()...)
 	}

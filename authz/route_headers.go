@@ -23,6 +23,13 @@ func (rt *route) compileHeaders(errs *field.Errors) {
 	}
 
 	taken := []string{authorization, rt.TokenHeader}
+	if rt.Login != nil && rt.Login.IDTokenHeader != "" {
+		rt.idTokenHeader = headerName(errs, "login.idTokenHeader", rt.Login.IDTokenHeader)
+		if slices.Contains(taken, rt.idTokenHeader) || rt.idTokenHeader == rt.CredentialHeader {
+			errs.Add("login.idTokenHeader", "needs a header that nothing else uses, such as X-Id-Token")
+		}
+		taken = append(taken, rt.idTokenHeader)
+	}
 	for _, given := range slices.Sorted(maps.Keys(rt.ClaimHeaders)) {
 		key := "claimHeaders." + given
 		name := headerName(errs, key, given)
@@ -50,6 +57,9 @@ func headerName(errs *field.Errors, key, name string) string {
 // not looked for in a request, because an HTTP check is not shown every header.
 func (rt *route) guardedHeaders() []string {
 	names := []string{authorization, rt.CredentialHeader, rt.TokenHeader}
+	if rt.idTokenHeader != "" {
+		names = append(names, rt.idTokenHeader)
+	}
 	for _, h := range rt.claimHeaders {
 		names = append(names, h.Name)
 	}

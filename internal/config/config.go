@@ -17,6 +17,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
 // Config is a file that has been checked and compiled.
@@ -31,6 +32,8 @@ type Config struct {
 	Optional map[string]bool
 	// GeneratedKey reports that the file has no keys, so that one was made for this process.
 	GeneratedKey bool
+	// Warnings are the settings that are valid, but probably not what was meant.
+	Warnings []spec.Problem
 
 	providerOptions map[string]exchange.Options
 }

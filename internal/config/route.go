@@ -38,13 +38,8 @@ func (b builder) route(path string, s spec.Route, providers clients) authz.Route
 	if s.Exchange != nil {
 		r.Exchange = b.target(path+".exchange", s.Exchange, providers)
 	}
-	if login := s.Login; login != nil {
-		r.Login = &authz.Login{
-			Provider:    b.provider(path+".login.provider", login.Provider, providers),
-			Scopes:      login.Scopes,
-			IdleTimeout: time.Duration(login.IdleTimeout),
-			MaxLifetime: time.Duration(login.MaxLifetime),
-		}
+	if s.Login != nil {
+		r.Login = b.login(path+".login", s.Login, providers)
 	}
 	if s.Validate != nil {
 		b.applyValidate(path+".validate", s.Validate, &r)
@@ -95,15 +90,17 @@ func (b builder) applyValidate(path string, s *spec.Validate, r *authz.Route) {
 		return
 	}
 
-	var err error
-	r.Verifier, err = r.Exchange.Client().Verifier(exchange.Validation{
-		Issuer:     s.Issuer,
+	validation := exchange.Validation{
 		JWKSURL:    s.JWKSURL,
 		Audience:   s.Audience,
 		Algorithms: s.Algorithms,
 		Leeway:     time.Duration(s.Leeway),
-	})
-	if err != nil {
+	}
+	if len(s.Issuer) > 0 {
+		validation.Issuer, validation.OtherIssuers = s.Issuer[0], s.Issuer[1:]
+	}
+	var err error
+	if r.Verifier, err = r.Exchange.Client().Verifier(validation); err != nil {
 		b.check(path, err)
 		r.RequiredClaims = nil
 	}

@@ -1,4 +1,4 @@
-// Package claims reads the payload of a JWT.
+// Package claims reads the claims of JWTs and userinfo replies.
 package claims
 
 import (
@@ -25,11 +25,7 @@ func Segment(token string, i int) Set {
 	if err != nil {
 		return nil
 	}
-	var set Set
-	if json.Unmarshal(raw, &set) != nil {
-		return nil
-	}
-	return set
+	return Parse(raw)
 }
 
 // Values returns a claim as text: one item for a scalar or an object, one each for an array, and
@@ -83,10 +79,14 @@ func (s Set) find(name string) json.RawMessage {
 	if raw, ok := s[name]; ok {
 		return raw
 	}
-	first, rest, nested := strings.Cut(name, ".")
-	var inner Set
-	if !nested || json.Unmarshal(s[first], &inner) != nil {
-		return nil
+	// A member's own name may hold dots, as "kubernetes.io" does, so each dot is tried as the divide.
+	for i := range len(name) {
+		if name[i] != '.' || s[name[:i]] == nil {
+			continue
+		}
+		if raw := Parse(s[name[:i]]).find(name[i+1:]); raw != nil {
+			return raw
+		}
 	}
-	return inner.find(rest)
+	return nil
 }

@@ -38,18 +38,10 @@ type Exchange struct {
 	Params             map[string][]string `key:"params" doc:"Parameters added to the provider's."`
 }
 
-// Login is the login section of a route.
-type Login struct {
-	Provider    string           `key:"provider" doc:"A name under providers, which has issuer and clientId. The default is the only one."`
-	Scopes      Words            `key:"scopes" doc:"openid is added. Most providers give a refresh token only for offline_access."`
-	IdleTimeout PositiveDuration `key:"idleTimeout" doc:"Ends a session that goes unused. The default is 1h."`
-	MaxLifetime PositiveDuration `key:"maxLifetime" doc:"Ends any session. The default is 12h."`
-}
-
 // Validate is the validate section of a route.
 type Validate struct {
 	RequiredClaims Claims   `key:"requiredClaims" doc:"Names that must be present, or a mapping to values that must all be present."`
-	Issuer         string   `key:"issuer" doc:"The token's issuer. The default is the provider's."`
+	Issuer         []string `key:"issuer" doc:"The token's issuer, or each way in which it is spelled. The default is the provider's."`
 	JWKSURL        string   `key:"jwksUrl" doc:"Where the issuer's keys are. The default is found by the provider's discovery."`
 	Audience       []string `key:"audience" doc:"aud must hold one of these. The default is any."`
 	Algorithms     Words    `key:"algorithms" doc:"Any RS, PS or ES algorithm, or EdDSA. The default is RS256 and ES256."`

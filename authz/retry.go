@@ -14,9 +14,9 @@ const (
 	maxRetryDelay   = 1600 * time.Millisecond
 )
 
-// persist runs a step that needs provider, and runs it again for as long as the provider is unavailable
+// retryWhileUnavailable runs a step that needs provider, and runs it again for as long as the provider is unavailable
 // and there is hope. The reply of a Pending grant is for a client that cannot wait any longer.
-func (p *Patience) persist(provider *exchange.Client, step func() Grant) Grant {
+func (p *Patience) retryWhileUnavailable(provider *exchange.Client, step func() Grant) Grant {
 	p.provider = provider
 	var failure *Reply
 	for retries := 0; ; retries++ {
@@ -24,7 +24,7 @@ func (p *Patience) persist(provider *exchange.Client, step func() Grant) Grant {
 		if g.Outcome == Pending {
 			return p.outOfTime(failure)
 		}
-		if !g.Reply.mayPass {
+		if !g.Reply.retryable {
 			return g
 		}
 

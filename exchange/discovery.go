@@ -1,34 +1,22 @@
 package exchange
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
-	"golang.org/x/sync/singleflight"
-
-	"github.com/authzbridge/authzbridge/internal/base/bug"
 	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
-// fetchTimeout bounds the fetch of a discovery document, a key set or an actor token.
-const fetchTimeout = 5 * time.Second
-
-// Metadata is the part of a provider's discovery document that the bridge uses.
-type Metadata struct {
-	Issuer                string `json:"issuer"`
-	TokenEndpoint         string `json:"token_endpoint"`
-	AuthorizationEndpoint string `json:"authorization_endpoint"`
-	RevocationEndpoint    string `json:"revocation_endpoint"`
-	EndSessionEndpoint    string `json:"end_session_endpoint"`
-	JWKSURI               string `json:"jwks_uri"`
-	UserInfoEndpoint      string `json:"userinfo_endpoint"`
-	// CallbackHasIssuer says that every answer to a login names its issuer (RFC 9207).
-	CallbackHasIssuer bool `json:"authorization_response_iss_parameter_supported"`
+// discoveryDocument is a provider's metadata as it is published.
+type discoveryDocument struct {
+	Metadata
+	// MTLSAliases are the endpoints that ask for a client certificate (RFC 8705 section 5).
+	MTLSAliases Metadata `json:"mtls_endpoint_aliases"`
 }
 
 // Metadata returns the provider's endpoints. Once they have been discovered it returns at once.
@@ -38,7 +26,7 @@ func (c *Client) Metadata(ctx context.Context) (Metadata, error) {
 	}
 	done, err := c.shared(ctx, "discovery", c.discover)
 	if !done {
-		err = unsent(Unavailable, "discovery at %s has not finished", c.opts.Issuer)
+		err = unsent(Unavailable, "discovery at %s has not finished", cmp.Or(c.opts.DiscoveryURL, c.opts.Issuer))
 	}
 	if err != nil {
 		return Metadata{}, err
@@ -46,70 +34,73 @@ func (c *Client) Metadata(ctx context.Context) (Metadata, error) {
 	return *c.metadata.Load(), nil
 }
 
-// shared runs fetch once for all who ask at the same time. It runs on if ctx ends first.
-func (c *Client) shared(ctx context.Context, key string, fetch func(context.Context) error) (done bool, err error) {
-	select {
-	case result := <-c.startShared(ctx, key, fetch):
-		if result.Err != nil {
-			failure := *AsError(result.Err)
-			failure.Unspent = true // even after a panic, the request that needed this has not been sent
-			return true, &failure
-		}
-		return true, nil
-	case <-ctx.Done():
-		return false, nil
-	}
-}
-
-func (c *Client) startShared(ctx context.Context, key string, fetch func(context.Context) error) <-chan singleflight.Result {
-	return c.fetches.DoChan(key, func() (_ any, err error) {
-		defer bug.Catch(&err) // singleflight would raise it again where nobody can recover
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
-		defer cancel()
-		return nil, fetch(ctx)
-	})
-}
-
 func (c *Client) discover(ctx context.Context) error {
-	issuer := strings.TrimSuffix(c.opts.Issuer, "/")
-	address := issuer + "/.well-known/openid-configuration"
-	reply, err := c.roundTrip(ctx, http.MethodGet, address, nil, "")
-	if u, _ := url.Parse(issuer); err == nil && reply.status == http.StatusNotFound { // New has checked it
-		// A plain OAuth server has only the document of RFC 8414.
-		u.Path = "/.well-known/oauth-authorization-server" + u.Path
-		if other, err := c.roundTrip(ctx, http.MethodGet, u.String(), nil, ""); err == nil && other.status == http.StatusOK && json.Valid(other.body) {
-			reply = other
-		}
-	}
+	document, err := c.fetchDiscovery(ctx)
 	if err != nil {
-		failure := AsError(err)
-		return unsent(failure.Class, "discovery: %s", failure.Reason)
-	}
-	if class, _ := statusClass(reply.status, false); class == Unavailable {
-		return unsent(Unavailable, "discovery: %s answered %d", address, reply.status)
-	}
-
-	var meta Metadata
-	if reply.status != http.StatusOK || json.Unmarshal(reply.body, &meta) != nil {
-		return unsent(Misconfigured, "discovery: %s answered %d with no document; %s",
-			address, reply.status, cmp.Or(c.preset.issuerHint, "check issuer"))
+		return err
 	}
 	// OpenID Connect Discovery section 4.3: a document for another issuer must not be used.
-	if strings.TrimSuffix(meta.Issuer, "/") != issuer {
-		return unsent(Misconfigured, "discovery: the document is for %.200q; check issuer", meta.Issuer).because(fault.IssuerWrong)
+	if strings.TrimSuffix(document.Issuer, "/") != strings.TrimSuffix(c.opts.Issuer, "/") {
+		return unsent(Misconfigured, "discovery: the document is for %.200q; %s", document.Issuer, c.otherIssuerRemedy(document.Issuer)).because(fault.IssuerWrong)
 	}
-	if meta.TokenEndpoint = cmp.Or(c.opts.TokenEndpoint, meta.TokenEndpoint); meta.TokenEndpoint == "" {
+
+	if aliases := document.MTLSAliases; c.opts.CertFile != "" {
+		document.TokenEndpoint = cmp.Or(aliases.TokenEndpoint, document.TokenEndpoint)
+		document.RevocationEndpoint = cmp.Or(aliases.RevocationEndpoint, document.RevocationEndpoint)
+		document.UserInfoEndpoint = cmp.Or(aliases.UserInfoEndpoint, document.UserInfoEndpoint)
+	}
+	meta := c.opts.withOverrides(document.Metadata)
+	if meta.TokenEndpoint == "" {
 		return unsent(Misconfigured, "discovery: the document has no token_endpoint; set tokenEndpoint")
 	}
 	if err := c.opts.checkURL(meta.TokenEndpoint); err != nil {
 		return unsent(Misconfigured, "discovery: the token_endpoint %v", err)
 	}
-	// An optional endpoint with an unsafe URL is dropped, so that only the feature which needs it fails.
-	for _, endpoint := range []*string{&meta.AuthorizationEndpoint, &meta.RevocationEndpoint, &meta.EndSessionEndpoint, &meta.JWKSURI, &meta.UserInfoEndpoint} {
-		if address, _, _ := strings.Cut(*endpoint, "#"); c.opts.checkURL(address) != nil {
-			*endpoint = ""
-		}
-	}
-	c.metadata.Store(&meta)
+	c.opts.dropUnsafeEndpoints(meta)
+	c.metadata.Store(meta)
 	return nil
 }
+
+func (c *Client) fetchDiscovery(ctx context.Context) (document discoveryDocument, _ error) {
+	issuer := strings.TrimSuffix(c.opts.Issuer, "/")
+	address := cmp.Or(c.opts.DiscoveryURL, issuer+"/.well-known/openid-configuration")
+	reply, err := c.roundTrip(ctx, http.MethodGet, address, nil, "")
+	if err == nil && reply.status == http.StatusNotFound && c.opts.DiscoveryURL == "" {
+		// A plain OAuth server has only the document of RFC 8414.
+		u, _ := url.Parse(issuer) // New has checked it
+		u.Path = "/.well-known/oauth-authorization-server" + u.Path
+		if other, err := c.roundTrip(ctx, http.MethodGet, u.String(), nil, ""); err == nil && other.status == http.StatusOK && json.Valid(withoutBOM(other.body)) {
+			reply = other
+		}
+	}
+	if err != nil {
+		failure := AsError(err)
+		return document, unsent(failure.Class, "discovery: %s", failure.Reason).because(failure.Fault)
+	}
+	if class, _ := statusClass(reply.status, false); class == Unavailable {
+		return document, unsent(Unavailable, "discovery: %s answered %d", address, reply.status)
+	}
+
+	if reply.status != http.StatusOK || json.Unmarshal(withoutBOM(reply.body), &document) != nil {
+		remedy := cmp.Or(c.preset.issuerHint, "check issuer")
+		if c.opts.DiscoveryURL != "" {
+			remedy = "check discoveryUrl, which is the document's whole address"
+		}
+		return document, unsent(Misconfigured, "discovery: %s answered %d with no document; %s", address, reply.status, remedy).because(fault.IssuerWrong)
+	}
+	return document, nil
+}
+
+// otherIssuerRemedy says what to do about a document for the issuer found, which is not the configured one.
+func (c *Client) otherIssuerRemedy(found string) string {
+	switch {
+	case strings.Contains(strings.ToLower(found), "{tenantid}"):
+		return "that stands for many tenants, so use the tenant's id in issuer, in place of common or organizations"
+	case c.opts.DiscoveryURL != "":
+		return "check issuer, and fix the provider's public host name, so that it gives the same issuer at discoveryUrl"
+	}
+	return "check issuer; if the bridge reaches the provider at another address than its issuer, put that in discoveryUrl"
+}
+
+// withoutBOM drops the byte order mark that some servers put before JSON.
+func withoutBOM(document []byte) []byte { return bytes.TrimPrefix(document, []byte("\ufeff")) }

@@ -31,9 +31,13 @@ type Options struct {
 	// Preset names the provider's rules. The default is "generic".
 	Preset string
 
-	// Issuer turns on discovery. TokenEndpoint, if also set, overrides what that finds.
-	Issuer        string
-	TokenEndpoint string
+	// Issuer turns on discovery.
+	Issuer string
+	// DiscoveryURL is the whole address of the discovery document, if that is not under Issuer.
+	DiscoveryURL string
+	// Each endpoint that is set overrides what discovery finds.
+	TokenEndpoint, AuthorizationEndpoint, UserInfoEndpoint string
+	RevocationEndpoint, EndSessionEndpoint, JWKSURL        string
 	// AllowInsecureHTTP permits plain HTTP to hosts other than loopback.
 	AllowInsecureHTTP bool
 	// CA is PEM that replaces the system's roots.
@@ -77,18 +81,7 @@ func (o *Options) applyDefaults(p preset) {
 }
 
 func (o *Options) validate(errs *field.Errors) {
-	if o.Issuer == "" && o.TokenEndpoint == "" {
-		errs.Add("", "set issuer, for discovery, or tokenEndpoint")
-	}
-	if o.Issuer != "" {
-		errs.Nest("issuer", o.checkURL(o.Issuer))
-	}
-	if strings.Contains(o.Issuer, "/.well-known/") {
-		errs.Add("issuer", "remove /.well-known/ and what follows: discovery adds it")
-	}
-	if o.TokenEndpoint != "" {
-		errs.Nest("tokenEndpoint", o.checkURL(o.TokenEndpoint))
-	}
+	o.validateEndpoints(errs)
 	if o.Concurrency < 0 {
 		errs.Add("concurrency", "must be at least 1")
 	}

@@ -10,25 +10,31 @@ import (
 
 // Provider is one entry of providers.
 type Provider struct {
-	Preset            Preset                `key:"preset" doc:"The provider's product, whose quirks are then known. The default is generic."`
-	Issuer            string                `key:"issuer" doc:"Turns on discovery. Logins need it."`
-	TokenEndpoint     string                `key:"tokenEndpoint" doc:"Where exchanges are sent. The default is found by discovery."`
-	AllowInsecureHTTP bool                  `key:"allowInsecureHttp" doc:"Plain HTTP is otherwise allowed only to loopback."`
-	ClientID          string                `key:"clientId" doc:"The bridge's client at the provider."`
-	ClientAuth        ClientAuth            `key:"clientAuth" doc:"How the bridge proves itself. The default follows from the credentials given."`
-	ClientSecret      Secret                `key:"clientSecret" doc:"For clientAuth basic or post."`
-	PrivateKey        Secret                `key:"privateKey" doc:"For clientAuth private_key_jwt: an RSA, EC or Ed25519 key in PEM."`
-	KeyID             string                `key:"keyId" doc:"The kid of privateKey."`
-	AssertionAudience string                `key:"assertionAudience" doc:"The aud of what privateKey signs. The default is the token endpoint."`
-	ClientAssertion   Secret                `key:"clientAssertion" doc:"For clientAuth assertion, such as the file of a projected service account token."`
-	Params            map[string][]string   `key:"params" doc:"Parameters added to every exchange."`
-	Concurrency       int                   `key:"concurrency" doc:"Requests under way at once, for each replica. The default is the preset's, mostly 64."`
-	Queue             int                   `key:"queue" doc:"Requests that may wait, for each replica. The default is 1024."`
-	Timeout           PositiveDuration      `key:"timeout" doc:"At most 8s. If set, the limit on a request, its queue and its retries included. Otherwise each try gets 8s once it is sent."`
-	Optional          bool                  `key:"optional" doc:"A replica goes ready, and a reload is applied, without waiting for this provider."`
-	Errors            map[string]ErrorClass `key:"errors" doc:"OAuth error codes, each with the class that replaces the preset's."`
-	TLS               ProviderTLS           `key:"tls" doc:"The certificates for reaching the provider."`
-	Actor             *Actor                `key:"actor" blank:"on" doc:"The actor token sent with every exchange, for delegation."`
+	Preset                Preset                `key:"preset" doc:"The provider's product, whose quirks are then known. The default is generic."`
+	Issuer                string                `key:"issuer" doc:"Turns on discovery. Logins need it."`
+	DiscoveryURL          string                `key:"discoveryUrl" doc:"The whole address at which the bridge reaches the discovery document. The default is under issuer."`
+	TokenEndpoint         string                `key:"tokenEndpoint" doc:"Where exchanges are sent. The default is found by discovery."`
+	AuthorizationEndpoint string                `key:"authorizationEndpoint" doc:"Where browsers are sent to log in. The default is found by discovery."`
+	UserInfoEndpoint      string                `key:"userinfoEndpoint" doc:"Where the bridge asks for a person's claims. The default is found by discovery."`
+	RevocationEndpoint    string                `key:"revocationEndpoint" doc:"Where the bridge revokes refresh tokens. The default is found by discovery."`
+	EndSessionEndpoint    string                `key:"endSessionEndpoint" doc:"Where browsers are sent to log out. The default is found by discovery."`
+	JWKSURL               string                `key:"jwksUrl" doc:"Where the bridge fetches the provider's keys. The default is found by discovery."`
+	AllowInsecureHTTP     bool                  `key:"allowInsecureHttp" doc:"Plain HTTP is otherwise allowed only to loopback."`
+	ClientID              string                `key:"clientId" doc:"The bridge's client at the provider."`
+	ClientAuth            ClientAuth            `key:"clientAuth" doc:"How the bridge proves itself. The default follows from the credentials given."`
+	ClientSecret          Secret                `key:"clientSecret" doc:"For clientAuth basic or post."`
+	PrivateKey            Secret                `key:"privateKey" doc:"For clientAuth private_key_jwt: an RSA, EC or Ed25519 key in PEM."`
+	KeyID                 string                `key:"keyId" doc:"The kid of privateKey."`
+	AssertionAudience     string                `key:"assertionAudience" doc:"The aud of what privateKey signs. The default is the token endpoint."`
+	ClientAssertion       Secret                `key:"clientAssertion" doc:"For clientAuth assertion, such as the file of a projected service account token."`
+	Params                map[string][]string   `key:"params" doc:"Parameters added to every exchange."`
+	Concurrency           int                   `key:"concurrency" doc:"Requests under way at once, for each replica. The default is the preset's, mostly 64."`
+	Queue                 int                   `key:"queue" doc:"Requests that may wait, for each replica. The default is 1024."`
+	Timeout               PositiveDuration      `key:"timeout" doc:"At most 8s. If set, the limit on a request, its queue and its retries included. Otherwise each try gets 8s once it is sent."`
+	Optional              bool                  `key:"optional" doc:"A replica goes ready, and a reload is applied, without waiting for this provider."`
+	Errors                map[string]ErrorClass `key:"errors" doc:"OAuth error codes, each with the class that replaces the preset's."`
+	TLS                   ProviderTLS           `key:"tls" doc:"The certificates for reaching the provider."`
+	Actor                 *Actor                `key:"actor" blank:"on" doc:"The actor token sent with every exchange, for delegation."`
 }
 
 // ProviderTLS is the tls section of a provider.

@@ -26,6 +26,8 @@ type Caller struct {
 	// Admitted says that the exchange is already queued, perhaps by another replica. Refusing it for the
 	// length of this queue would only waste that work.
 	Admitted bool
+	// SkipDelay exempts the exchange from [Client.Delay].
+	SkipDelay bool
 }
 
 // Turn is one exchange's place in the provider's queue. It must be left.
@@ -40,7 +42,8 @@ type Turn struct {
 func (t *Target) Queue(subject string, caller Caller) *Turn {
 	r := schedule.Request{
 		Rank: schedule.Stranger, Address: caller.Address, Subject: maphash.String(t.client.seed, subject),
-		Since: caller.Since, Deadline: caller.Deadline, Outage: caller.GiveUpAfter, Admitted: caller.Admitted,
+		Since: caller.Since, Deadline: caller.Deadline, GiveUpAfter: caller.GiveUpAfter,
+		Admitted: caller.Admitted, SkipDelay: caller.SkipDelay,
 	}
 	if caller.Known {
 		r.Rank = schedule.Known

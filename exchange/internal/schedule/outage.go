@@ -30,6 +30,7 @@ type outage struct {
 	// unreachable says that cause is a failed connection, which a good connection disproves.
 	unreachable bool
 	pausedUntil time.Time
+	victims     victims
 
 	probe     *Turn
 	probes    int
@@ -48,6 +49,11 @@ type outage struct {
 func (o *outage) down() bool { return o.cause != nil }
 
 func (o *outage) length() time.Duration { return o.latest.Sub(o.began) }
+
+// outlasts reports whether the outage has gone on too long for t to be kept waiting.
+func (o *outage) outlasts(t *Turn) bool {
+	return o.length() >= t.GiveUpAfter && (t.GiveUpAfter == 0 || o.unreachable || o.victims.includeLikeOf(t))
+}
 
 // confirmed reports whether the provider is down, and has been watched since it was last seen to be.
 func (o *outage) confirmed(now time.Time) bool {
@@ -121,6 +127,7 @@ func (o *outage) record(t *Turn, outcome Outcome, inFlight int, now time.Time) b
 func (o *outage) end(now time.Time) {
 	if !now.Before(o.pausedUntil) {
 		o.cause, o.unreachable, o.probe, o.probes, o.firstFailure = nil, false, nil, 0, time.Time{}
+		o.victims = victims{}
 	}
 }
 
@@ -144,6 +151,9 @@ func (o *outage) fail(t *Turn, outcome Outcome, wasProbe bool, now time.Time) bo
 
 	if isNews {
 		o.cause, o.unreachable, o.latest = outcome.Cause, outcome.Result == Unreachable, now
+	}
+	o.victims.add(t)
+	if isNews || wasProbe {
 		o.pausedUntil = later(o.pausedUntil, now.Add(outcome.RetryAfter))
 	}
 	if wasProbe || o.probes == 0 {
@@ -151,7 +161,7 @@ func (o *outage) fail(t *Turn, outcome Outcome, wasProbe bool, now time.Time) bo
 		o.probes++
 	}
 	o.nextProbe = later(o.nextProbe, o.pausedUntil)
-	return isNews
+	return isNews || wasProbe && outcome.RetryAfter > 0
 }
 
 // addSuspect reports whether subject was not one yet.

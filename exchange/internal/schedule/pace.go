@@ -59,23 +59,31 @@ func (p *pace) record(t *Turn, took time.Duration, now time.Time) {
 
 	p.recordUnloaded(t, took)
 	allowance := max(queueAllowance, p.unloaded/2)
-	switch queueing := took - p.unloaded; {
-	case queueing > allowance || took > maxAnswerTime:
-		if t.inFlight <= p.proven {
-			p.proven = 0
-		}
-		// By Little's law, this many under way would have kept the provider as busy, with a short queue.
-		enough := int(time.Duration(t.inFlight) * (p.unloaded + allowance/2) / took)
-		if enough = max(enough, p.proven, minWindow); enough < p.window {
-			p.window, p.shrunkAt = enough, now
-		}
+	slowPast := min(p.unloaded+allowance, maxAnswerTime)
+	switch {
+	case took > slowPast:
 		p.lastSlow = now
-	case queueing < allowance/2:
+		// A backlog slows most answers. A few slow ones are only the tail that every provider has.
+		if p.quantile(p.times, 0.5, now) > slowPast {
+			p.shrink(t, took, p.unloaded+allowance/2, now)
+		}
+	case took < p.unloaded+allowance/2:
 		p.proven = max(p.proven, t.inFlight)
 		// After a backlog it grows by one in a round trip, and otherwise by one for each answer.
 		if !p.backlogged(now) || t.inFlight >= p.window {
 			p.window = min(p.window+1, p.concurrency)
 		}
+	}
+}
+
+// shrink goes by Little's law: it finds how many under way would have kept the provider as busy, and
+// had t answered in wanted.
+func (p *pace) shrink(t *Turn, took, wanted time.Duration, now time.Time) {
+	if t.inFlight <= p.proven {
+		p.proven = 0
+	}
+	if enough := max(int(time.Duration(t.inFlight)*wanted/took), p.proven, minWindow); enough < p.window {
+		p.window, p.shrunkAt = enough, now
 	}
 }
 

@@ -40,11 +40,13 @@ type Request struct {
 	Since time.Time
 	// Deadline returns when the result stops being of use, or zero while nobody is waiting for it.
 	Deadline func() time.Time
-	// Outage is the length of an outage after which the request is not kept waiting any more. With
+	// GiveUpAfter is the length of an outage after which the request is not kept waiting any more. With
 	// zero it never queues in one, though it may be the next probe.
-	Outage time.Duration
+	GiveUpAfter time.Duration
 	// Admitted says that another queue has already found the wait short enough.
 	Admitted bool
+	// SkipDelay exempts the request from [Scheduler.Delay].
+	SkipDelay bool
 }
 
 // maxDelay is the longest that Delay holds back a queue.
@@ -83,6 +85,10 @@ func (s *Scheduler) Join(r Request) *Turn {
 	}
 	s.queue.add(t)
 	s.dispatch(now)
+	if t.state == queued && r.SkipDelay && !s.outage.down() && s.maySend(now) {
+		s.queue.serve(t)
+		s.start(t, now)
+	}
 	if t.state != queued {
 		return t
 	}
@@ -119,8 +125,8 @@ func (s *Scheduler) Delay(d time.Duration) {
 func (s *Scheduler) whyHopeless(t *Turn, now time.Time) error {
 	deadline := t.Deadline()
 	if s.outage.down() {
-		mayProbe := t.Outage == 0 && s.outage.probe == nil && s.queue.size() == 1
-		if s.outage.confirmed(now) && s.outage.length() >= t.Outage && !mayProbe {
+		mayProbe := t.GiveUpAfter == 0 && s.outage.probe == nil && s.queue.size() == 1
+		if s.outage.confirmed(now) && s.outage.outlasts(t) && !mayProbe {
 			return s.outage.cause
 		}
 		if s.outage.pausedPast(deadline, now) {
@@ -197,7 +203,7 @@ func (s *Scheduler) refuse(t *Turn, err error) {
 func (s *Scheduler) refuseOutlasted(now time.Time) {
 	var outlasted []*Turn
 	for t := range s.queue.all() {
-		if s.outage.length() >= t.Outage || s.outage.pausedPast(t.Deadline(), now) {
+		if s.outage.outlasts(t) || s.outage.pausedPast(t.Deadline(), now) {
 			outlasted = append(outlasted, t)
 		}
 	}

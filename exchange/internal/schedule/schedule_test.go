@@ -35,7 +35,7 @@ func request(name string) Request {
 	deadline := time.Now().Add(30 * time.Second)
 	return Request{
 		Rank: Stranger, Address: name[:1], Subject: crc64.Checksum([]byte(name), crc64.MakeTable(crc64.ISO)),
-		Since: time.Now(), Deadline: func() time.Time { return deadline }, Outage: 30 * time.Second,
+		Since: time.Now(), Deadline: func() time.Time { return deadline }, GiveUpAfter: 30 * time.Second,
 	}
 }
 
@@ -226,7 +226,7 @@ func TestNothingIsSentInAPauseAndWhatCannotOutlastItIsRefused(t *testing.T) {
 }
 
 func TestAnOutageThatOutlastsTheWaitRefusesAtOnceButIsStillProbed(t *testing.T) {
-	short := func(r *Request) { r.Outage = time.Second }
+	short := func(r *Request) { r.GiveUpAfter = time.Second }
 	onBench(t, 8, 10, func(b bench) {
 		b.goDown()
 		b.join("a1 a2", short)
@@ -304,6 +304,78 @@ func TestNoMixOfEventsBreaksALimitOrStrandsATurn(t *testing.T) {
 			if status := b.Status(); status.Queued != 0 || b.inFlight != 0 || len(b.queue.lanes) != 0 {
 				t.Fatalf("seed %d: %d are left under way, with %+v", seed, b.inFlight, status)
 			}
+		})
+	}
+}
+
+func TestARareSlowAnswerDoesNotShrinkTheWindow(t *testing.T) {
+	onBench(t, 40, 10, func(b bench) {
+		for range 10 { // these stay under way, so that no answer is taken for an idle provider's
+			b.Join(request("a"))
+		}
+		for i := range 200 {
+			took := 100 * time.Millisecond
+			if i%50 == 49 {
+				took = 3 * time.Second
+			}
+			b.Join(request("a")).Finish(Outcome{Result: Answered, Took: took})
+			if b.pace.window != 40 {
+				t.Fatalf("after %d answers the window is %d", i+1, b.pace.window)
+			}
+		}
+	})
+}
+
+func TestARequestThatSkipsTheDelayLeavesTheOthersInIt(t *testing.T) {
+	onBench(t, 8, 10, func(b bench) {
+		b.Delay(time.Hour)
+		b.join("a1")
+		b.join("a2", func(r *Request) { r.SkipDelay = true })
+		b.wantInFlight("a2")
+	})
+}
+
+func TestAProbeThatHasFailedBeforeStillHasItsPauseHonoured(t *testing.T) {
+	onBench(t, 8, 10, func(b bench) {
+		b.join("a1 a2")
+		b.fail("a1", 0)
+		b.fail("a2", 0)
+		b.join("a1")
+		time.Sleep(maxProbeDelay)
+		b.fail("a1", 10*time.Second)
+		b.join("b1")
+		time.Sleep(9 * time.Second)
+		b.wantInFlight("")
+	})
+}
+
+func TestStrangersWhoseTokensBreakTheProviderLockNobodyElseOut(t *testing.T) {
+	for name, c := range map[string]struct {
+		flooders, good string
+		rank           Rank
+		served         bool
+	}{
+		"another address":                {"aa", "b1", Stranger, true},
+		"a known subject":                {"ab", "a1", Known, true},
+		"but not when several are hit":   {"ab", "c1", Stranger, false},
+		"and not the flood's own tokens": {"aa", "a1", Stranger, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, 8, 10, func(b bench) {
+				for i := range 40 {
+					time.Sleep(maxProbeDelay)
+					bad := fmt.Sprintf("%c-%d", c.flooders[i%2], i)
+					b.join(bad)
+					b.fail(bad, 0)
+				}
+				b.join(c.good, ranked(c.rank))
+				if !c.served {
+					b.wantRefused(c.good, errDown)
+					return
+				}
+				time.Sleep(maxProbeDelay)
+				b.wantInFlight(c.good)
+			})
 		})
 	}
 }

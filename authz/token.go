@@ -56,6 +56,7 @@ func (s *snapshot) awaitToken(rt *route, r *Request, subject string, key cache.K
 		cache.Interest{Deadline: p.giveUpAt(), KeepUntil: p.since.Add(p.giveUpAfter())},
 		s.newExchangeJob(rt, r, subject).queue(exchange.Caller{
 			Known: p.known, Address: p.clientAddress().String(), Since: p.since, GiveUpAfter: p.giveUpAfter(), Admitted: p.redirected,
+			SkipDelay: p.isCheck && r.whyNoRedirect() != "",
 		}))
 	defer func() {
 		fetch.Leave(p.ctx.Err() == nil && !p.displaced)
@@ -71,38 +72,16 @@ func (s *snapshot) awaitToken(rt *route, r *Request, subject string, key cache.K
 		return entry, true, err
 	}
 
-	// A provider that is failing is not worth waiting for if there is a stale token.
-	health := p.provider.Health()
-	if s.StaleIfError && health.Failing {
+	// Then the provider, which may have had the exchange for a while already.
+	p.known = p.known || fetch.Known()
+	ctx, cancel = p.waitFor(p.provider.Health().Soonest - fetch.Age())
+	defer cancel()
+	if s.StaleIfError && failsFirst(ctx, p.provider, fetch) {
 		if stale, ok := s.staleToken(key, p); ok {
 			return stale, true, nil
 		}
 	}
-
-	// Then the provider, which may have had the exchange for a while already.
-	p.known = p.known || fetch.Known()
-	ctx, cancel = p.waitFor(health.Soonest - fetch.Age())
-	defer cancel()
 	return fetch.Wait(ctx)
-}
-
-// isOutage reports whether an exchange has ended in err, or if that is nil has not ended, for lack of a provider.
-func isOutage(provider *exchange.Client, err error) bool {
-	if err == nil {
-		return provider.Health().Failing
-	}
-	return exchange.AsError(err).Class == exchange.Unavailable
-}
-
-func (s *snapshot) staleToken(key cache.Key, p *Patience) (cache.Entry, bool) {
-	ctx, cancel := p.ForStore()
-	defer cancel()
-	entry, done, err := s.cache.Stale(p.ctx, key).Wait(ctx)
-	if !done || err != nil {
-		return cache.Entry{}, false
-	}
-	s.telemetry.Stale.Inc()
-	return entry, true
 }
 
 // tooShortLived is the denial for a fresh token that would not outlive the redirect back.

@@ -97,6 +97,9 @@ func (s *snapshot) checkPatience(ctx context.Context, r *Request, received time.
 		budget = min(budget, deadline.Sub(now))
 	}
 	wait, usable, lagMargin := s.checkWait(budget)
+	if lagMargin > 0 && r.whyNoRedirect() != "" {
+		usable = wait // cutting its wait for Redis short would lose it for certain
+	}
 
 	var queued time.Duration
 	if !received.IsZero() {

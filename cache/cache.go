@@ -52,14 +52,14 @@ type Options struct {
 type Cache struct {
 	ring *seal.Ring
 
-	tokens   *tier
-	failures *tier
-	pasts    *tier
-	copies   *tier // the records if there is no Redis, else brief copies of them
+	tokens    *tier
+	failures  *tier
+	histories *tier
+	copies    *tier // the records if there is no Redis, else brief copies of them
 
 	redis   *redisStore // nil without Redis
 	records store
-	// undeleted holds the names whose past is still to be deleted from Redis.
+	// undeleted holds the names whose history is still to be deleted from Redis.
 	undeleted chan name
 	losses    losses
 
@@ -85,7 +85,7 @@ func New(opts Options) (*Cache, error) {
 		ring:         ring,
 		tokens:       newTier(size, nil),
 		failures:     newTier(failureBytes, nil),
-		pasts:        newTier(pastBytes, nil),
+		histories:    newTier(historyBytes, nil),
 		flights:      map[flightID]*flight{},
 		closing:      make(chan struct{}),
 		losses:       losses{log: log},
@@ -150,7 +150,7 @@ func (c *Cache) Close(ctx context.Context) error {
 	if c.redis != nil {
 		c.redis.breaker.wait(ctx)
 	}
-	for _, t := range []*tier{c.tokens, c.failures, c.pasts, c.copies} {
+	for _, t := range []*tier{c.tokens, c.failures, c.histories, c.copies} {
 		t.close()
 	}
 	return err

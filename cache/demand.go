@@ -43,13 +43,13 @@ func (d *demand) join(deadline time.Time) {
 	d.awaitedUntil.Store(math.MaxInt64)
 }
 
-func (d *demand) leave(invited bool, keepUntil time.Time) {
+func (d *demand) leave(mayReturn bool, keepUntil time.Time) {
 	if d.waiters--; d.waiters > 0 {
 		return
 	}
 	now := time.Now()
 	keep := time.Until(keepUntil)
-	if invited {
+	if mayReturn {
 		d.awaitedUntil.Store(now.Add(returnTime).UnixNano())
 	} else {
 		d.awaitedUntil.Store(0)

@@ -17,8 +17,8 @@ const (
 	// Outage is any other failure. A stored token serves out its life in spite of it.
 	Outage Kind = 3
 
-	record Kind = 4
-	past   Kind = 5
+	record  Kind = 4
+	history Kind = 5
 )
 
 // MinLife is the least life that a stored token must have left to be used in place of a new one.
@@ -33,7 +33,7 @@ type Entry struct {
 	Expires time.Time
 	// RefreshAt is when a token should be replaced in the background; zero means never.
 	RefreshAt time.Time
-	// StaleUntil, from a loader, is how long after Expires [Cache.Stale] may still give the token.
+	// StaleUntil is the time, later than Expires, until which [Cache.Stale] may give the token. Only loaders set it.
 	StaleUntil time.Time
 	// Shared reports that the entry came from Redis and not from this replica's loader.
 	Shared bool

@@ -101,8 +101,8 @@ func (c *Cache) evict(names ...name) {
 	for _, n := range names {
 		c.tokens.remove(n)
 		c.failures.remove(n)
-		if c.redis == nil { // with Redis, memory holds only the marks that hide a past
-			c.pasts.remove(n)
+		if c.redis == nil { // with Redis, memory holds only the marks that hide a history
+			c.histories.remove(n)
 		}
 	}
 }
@@ -111,6 +111,6 @@ func (c *Cache) evictAll() {
 	c.tokens.removeAll()
 	c.failures.removeAll()
 	if c.redis == nil {
-		c.pasts.removeAll()
+		c.histories.removeAll()
 	}
 }

@@ -88,11 +88,11 @@ func (f *Fetch) Known() bool { return f.flight.demand == nil || f.flight.demand.
 // Age returns how long the work has been under way.
 func (f *Fetch) Age() time.Duration { return time.Since(f.flight.started) }
 
-// Leave says that the caller has stopped waiting, and whether it has been invited to come back.
-func (f *Fetch) Leave(invited bool) {
+// Leave says that the caller has stopped waiting, and whether it has been sent a reply that brings it back.
+func (f *Fetch) Leave(mayReturn bool) {
 	if d := f.flight.demand; d != nil {
 		f.cache.mu.Lock()
 		defer f.cache.mu.Unlock()
-		d.leave(invited, f.keepUntil)
+		d.leave(mayReturn, f.keepUntil)
 	}
 }

@@ -61,8 +61,8 @@ func (l *line) get(t *testing.T, c *Cache, key Key) Entry {
 
 func TestQueuedWorkLivesWhileSomeoneMayComeBack(t *testing.T) {
 	for name, c := range map[string]struct {
-		invited bool
-		life    time.Duration
+		mayReturn bool
+		life      time.Duration
 	}{"after a redirect": {true, 30 * time.Second}, "after a hang-up": {false, retryTime}} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, func(t *testing.T, cache *Cache, s *source, key Key) {
@@ -70,8 +70,8 @@ func TestQueuedWorkLivesWhileSomeoneMayComeBack(t *testing.T) {
 				f := l.fetch(t, cache, key)
 				synctest.Wait()
 				awaited := func() bool { return !(*l.deadline.Load())().IsZero() }
-				f.Leave(c.invited)
-				if awaited() != c.invited {
+				f.Leave(c.mayReturn)
+				if awaited() != c.mayReturn {
 					t.Errorf("on leaving, awaited is %t", awaited())
 				}
 
@@ -138,7 +138,7 @@ func TestAKeysPastOutlivesItsTokenButNotARejectionOrAPurge(t *testing.T) {
 	}{
 		"soon after":         {func(*testing.T, *Cache, *source, Key) {}, true, true},
 		"past StaleUntil":    {func(*testing.T, *Cache, *source, Key) { time.Sleep(time.Minute) }, true, false},
-		"much later":         {func(*testing.T, *Cache, *source, Key) { time.Sleep(pastTTL) }, false, false},
+		"much later":         {func(*testing.T, *Cache, *source, Key) { time.Sleep(historyTTL) }, false, false},
 		"after a purge":      {func(t *testing.T, c *Cache, _ *source, key Key) { _, _ = c.Purge(t.Context(), key) }, false, false},
 		"after a full purge": {func(t *testing.T, c *Cache, _ *source, _ Key) { _, _ = c.PurgeAll(t.Context()) }, false, false},
 		"after a rejection": {func(t *testing.T, c *Cache, s *source, key Key) {
@@ -175,11 +175,11 @@ func TestARejectionThatRedisMissedStillEndsTheStaleTokenEverywhere(t *testing.T)
 		_, _, err := c.Stale(t.Context(), key).Wait(t.Context())
 		return err == nil
 	}
-	other.storePast(t.Context(), key, Entry{Value: []byte("t"), Expires: time.Now(), StaleUntil: time.Now().Add(time.Hour)})
+	other.storeHistory(t.Context(), key, Entry{Value: []byte("t"), Expires: time.Now(), StaleUntil: time.Now().Add(time.Hour)})
 	eventually(t, "the stale token is stored", func() bool { return hasStale(other) })
 
 	rejecter.redis.breaker.slow.Store(true) // until the next probe
-	rejecter.deletePast(t.Context(), key)
+	rejecter.deleteHistory(t.Context(), key)
 	rejecter.evictAll()
 
 	if hasStale(rejecter) {

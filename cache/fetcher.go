@@ -41,17 +41,17 @@ func (f *fetcher) try(ctx context.Context) (flightResult, error) {
 	if result, ok := w.inMemory(); ok {
 		return result, nil
 	}
-	seen := f.look(ctx, f.key)
+	seen := f.readState(ctx, f.key)
 	if w.enough(seen.value) {
 		return w.share(seen.value), nil
 	}
-	f.flight.demand.known.Store(seen.past)
-	w.noPast = seen.answered && !seen.past
+	f.flight.demand.known.Store(seen.history)
+	w.noHistory = seen.answered && !seen.history
 	if seen.leased {
 		return f.awaitOwner(ctx, w)
 	}
 
-	place := f.queue(seen.past, f.flight.demand.deadline)
+	place := f.queue(seen.history, f.flight.demand.deadline)
 	defer place.Leave()
 	if err := f.awaitTurn(place); err != nil {
 		return flightResult{}, err

@@ -39,7 +39,7 @@ func (c *Cache) PurgeAll(ctx context.Context) (purged int, err error) {
 	if c.redis == nil {
 		return 0, nil
 	}
-	if _, err = c.redis.deleteSpace(ctx, pastSpace); err != nil {
+	if _, err = c.redis.deleteSpace(ctx, historySpace); err != nil {
 		return 0, redisError(err)
 	}
 	if purged, err = c.redis.deleteSpace(ctx, tokenSpace); err != nil {
@@ -58,7 +58,7 @@ func (r *redisStore) deleteTokens(ctx context.Context, names []name) (deleted in
 		entries := make([]*redis.IntCmd, len(names))
 		for i, n := range names {
 			entries[i] = pipe.Del(ctx, redisKey(tokenSpace, n))
-			pipe.Del(ctx, redisKey(pastSpace, n))
+			pipe.Del(ctx, redisKey(historySpace, n))
 		}
 		_, err := pipe.Exec(ctx)
 		for _, entry := range entries {

@@ -12,8 +12,8 @@ type work struct {
 	refresh bool
 	// old is the sealed token that the entry would replace, if there is one.
 	old []byte
-	// noPast says that the key is known to have no past for a rejection to delete.
-	noPast bool
+	// noHistory says that the key is known to have no history for a rejection to delete.
+	noHistory bool
 }
 
 func (c *Cache) newWork(key Key, refresh bool) *work {
@@ -68,10 +68,10 @@ func (w *work) load(ctx context.Context, l *lease, load Loader) flightResult {
 	}
 
 	ctx = context.WithoutCancel(ctx)
-	hadPast := e.Kind == Rejection && !w.noPast && w.deletePast(ctx, w.key)
+	hadHistory := e.Kind == Rejection && !w.noHistory && w.deleteHistory(ctx, w.key)
 	w.remember(w.key, e, sealed)
 	if e.Kind == Token {
-		w.storePast(ctx, w.key, e)
+		w.storeHistory(ctx, w.key, e)
 	}
 	if l == nil {
 		return flightResult{sealed: sealed}
@@ -79,7 +79,7 @@ func (w *work) load(ctx context.Context, l *lease, load Loader) flightResult {
 	if e.Kind != Outage || !replacing || !time.Now().Before(previous.Expires) {
 		l.release(ctx, sealed, ttl)
 	}
-	if e.Kind == Rejection && (replacing || hadPast) {
+	if e.Kind == Rejection && (replacing || hadHistory) {
 		// Best effort: a replica that misses it learns at its own refresh, or at expiry.
 		_ = w.redis.announce(ctx, w.key.name.String())
 	}

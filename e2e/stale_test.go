@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 	"github.com/authzbridge/authzbridge/readiness"
 )
 
@@ -32,6 +35,36 @@ func TestAStaleTokenIsServedInAnOutageButNeverAfterARejectionOrAPurge(t *testing
 	harness.Denied(t, call("purged"), http.StatusServiceUnavailable, "provider_unavailable")
 	time.Sleep(time.Until(rejected.Add(5 * time.Second))) // the rejection itself has been forgotten
 	harness.Denied(t, call("revoked"), http.StatusServiceUnavailable, "provider_unavailable")
+}
+
+func TestARequestThatIsAlreadyWaitingGetsAStaleTokenOnceTheProviderHangs(t *testing.T) {
+	r := harness.Start(t, rig.Options{Envoy: "hold.yaml", Config: rig.DefaultConfig + "cache: {maxTTL: 2s, staleIfError: true}"})
+	accounts := []string{"first", "second"}
+	for _, account := range accounts {
+		harness.Deliver(t, r, account, rig.Call{})
+	}
+	var abandoned atomic.Bool
+	released := make(chan struct{})
+	defer close(released)
+	r.Provider.Set(func(o *idp.Options) {
+		o.Intercept = func(_ http.ResponseWriter, req *http.Request) bool {
+			select {
+			case <-req.Context().Done():
+				abandoned.Store(true)
+			case <-released:
+			}
+			return true
+		}
+	})
+	time.Sleep(2 * time.Second)
+
+	var all sync.WaitGroup
+	for _, account := range accounts {
+		all.Go(func() { harness.Deliver(t, r, account, rig.Call{}) })
+	}
+	if all.Wait(); abandoned.Load() {
+		t.Error("the requests waited until an exchange had timed out")
+	}
 }
 
 func TestAnOptionalProviderThatIsDownStopsNoScaleUp(t *testing.T) {

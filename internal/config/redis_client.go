@@ -13,9 +13,9 @@ import (
 // NewClient returns a client, which connects when it is first used.
 func (r *Redis) NewClient() redis.UniversalClient {
 	sentinelPassword, _ := r.sentinelPassword.Read() // Load has just read it
-	// The library finds its way round a silent server on a context of its own, which only these
-	// bound. It gives up on a sentinel only if that fails while the dial still has time.
-	silence := max(time.Second, 2*r.Timeout)
+	// go-redis asks sentinels and cluster nodes for the primary without the caller's context, so only
+	// these timeouts bound that. The dial's is longer, to leave time for the next sentinel after a silent one.
+	readTimeout := max(time.Second, 2*r.Timeout)
 	opts := &redis.UniversalOptions{
 		Addrs: r.Addresses, MasterName: r.masterName, DB: r.db,
 		SentinelUsername: r.sentinelUsername, SentinelPassword: sentinelPassword,
@@ -23,7 +23,7 @@ func (r *Redis) NewClient() redis.UniversalClient {
 			password, err := r.password.Read()
 			return r.username, password, err
 		},
-		Dialer: r.dial, ReadTimeout: silence, DialTimeout: 3 * silence,
+		Dialer: r.dial, ReadTimeout: readTimeout, DialTimeout: 3 * readTimeout,
 
 		// A call holds a connection for a round trip, so this many carry 1,600 calls a second at 80 ms.
 		// They are opened on demand. Idle ones go soon, as each that a vanished server leaves costs a call.

@@ -11,7 +11,8 @@ import (
 	"time"
 )
 
-// burstTime is how long the cap may be exceeded. A burst that is served within it harms nobody.
+// burstTime is how long the cap may be exceeded unchecked. After that each newcomer displaces a request.
+// What is already past the cap stays while it is being served, and goes if none is served for this long.
 const burstTime = time.Second
 
 // Request describes one that is to be held.
@@ -32,6 +33,11 @@ type Pool struct {
 	places    map[*place]struct{}
 	providers map[string]*int
 	callers   map[caller]*int
+
+	limit        int
+	lastReleased time.Time
+	// watching says that a timer will call capIfStalled.
+	watching bool
 }
 
 type caller struct {
@@ -57,26 +63,55 @@ func (p *Pool) Hold(r Request, limit int) (release func()) {
 	added := &place{r, increment(p.providers, r.Provider), increment(p.callers, r.caller())}
 	p.places[added] = struct{}{}
 
-	if len(p.places) > limit {
-		worst, oldest := added, r.Since
-		for other := range p.places {
-			if other.yieldsTo(worst) {
-				worst = other
-			}
-			if other.Since.Before(oldest) {
-				oldest = other.Since
-			}
+	if p.limit = limit; len(p.places) > limit {
+		if worst, oldest := p.worstAndOldest(); time.Since(oldest) > burstTime {
+			p.displace(worst)
 		}
-		if time.Since(oldest) > burstTime {
-			p.remove(worst)
-			worst.Displace()
-		}
+	}
+	if len(p.places) > limit && !p.watching {
+		p.watching = true
+		time.AfterFunc(burstTime, p.capIfStalled)
 	}
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.remove(added)
+		if p.remove(added) {
+			p.lastReleased = time.Now()
+		}
 	}
+}
+
+// capIfStalled cannot wait for a newcomer, since a burst that fills the gateway's pool lets none in.
+func (p *Pool) capIfStalled() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if wait := burstTime - time.Since(p.lastReleased); wait > 0 && len(p.places) > p.limit {
+		time.AfterFunc(wait, p.capIfStalled)
+		return
+	}
+	for len(p.places) > p.limit {
+		worst, _ := p.worstAndOldest()
+		p.displace(worst)
+	}
+	p.watching = false
+}
+
+func (p *Pool) worstAndOldest() (worst *place, oldest time.Time) {
+	oldest = time.Now()
+	for pl := range p.places {
+		if worst == nil || pl.yieldsTo(worst) {
+			worst = pl
+		}
+		if pl.Since.Before(oldest) {
+			oldest = pl.Since
+		}
+	}
+	return worst, oldest
+}
+
+func (p *Pool) displace(pl *place) {
+	p.remove(pl)
+	pl.Displace()
 }
 
 // Count returns how many are held for a provider.
@@ -95,12 +130,13 @@ func (a *place) yieldsTo(b *place) bool {
 	return cmp.Or(cmp.Compare(*a.ofProvider, *b.ofProvider), cmp.Compare(*a.ofCaller, *b.ofCaller), a.Since.Compare(b.Since)) > 0
 }
 
-func (p *Pool) remove(pl *place) {
-	if _, held := p.places[pl]; held {
+func (p *Pool) remove(pl *place) (held bool) {
+	if _, held = p.places[pl]; held {
 		delete(p.places, pl)
 		decrement(p.providers, pl.Provider)
 		decrement(p.callers, pl.caller())
 	}
+	return held
 }
 
 func (r Request) caller() caller { return caller{r.Provider, r.Address, r.Known} }

@@ -3,7 +3,9 @@ package held
 import (
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -40,4 +42,27 @@ func TestPastTheCapWhoeverHoldsTheMostMakesRoom(t *testing.T) {
 			t.Errorf("%s: something is still counted", c.name)
 		}
 	}
+}
+
+func TestABurstIsKeptWhileItDrainsAndCappedOnceItStalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var pool Pool
+		var displaced atomic.Int64
+		var releases []func()
+		for range 10 {
+			releases = append(releases, pool.Hold(Request{Provider: "p", Since: time.Now(), Displace: func() { displaced.Add(1) }}, 3))
+		}
+		for _, release := range releases[:4] {
+			time.Sleep(burstTime * 3 / 4)
+			release()
+		}
+		if displaced.Load() != 0 {
+			t.Errorf("%d were displaced from a burst that was being served", displaced.Load())
+		}
+
+		time.Sleep(burstTime)
+		if synctest.Wait(); displaced.Load() != 3 || pool.Count("p") != 3 {
+			t.Errorf("%d were displaced from a stalled burst, leaving %d", displaced.Load(), pool.Count("p"))
+		}
+	})
 }

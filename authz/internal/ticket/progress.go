@@ -37,12 +37,12 @@ func (s Sealer) Query(t Ticket, p Progress) string {
 }
 
 // OpenQuery returns the ticket in a query, even one that has expired. A ticket that comes alone has
-// made no progress.
+// made no progress, and shares one address with all such, so that dropping the progress gains nothing.
 func (s Sealer) OpenQuery(query url.Values) (Ticket, Progress, error) {
 	text := query.Get(ticketParam)
 	t, err := s.Open(text)
 	if err != nil || !query.Has(progressParam) {
-		return t, Progress{}, err
+		return t, Progress{Address: netip.IPv4Unspecified()}, err
 	}
 	box, err := base64.RawURLEncoding.Strict().DecodeString(query.Get(progressParam))
 	if err != nil || len(box) == 0 || box[0] != progressVersion {

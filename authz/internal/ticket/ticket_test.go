@@ -71,7 +71,7 @@ func FuzzProgress(f *testing.F) {
 			}
 		}
 		query.Del(progressParam)
-		if _, got, err := s.OpenQuery(query); err != nil || got != (Progress{}) {
+		if _, got, err := s.OpenQuery(query); err != nil || got != (Progress{Address: netip.IPv4Unspecified()}) {
 			t.Errorf("a ticket alone gave %+v (%v)", got, err)
 		}
 	})

@@ -9,6 +9,7 @@ static_resources:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
                 stat_prefix: http
+                use_remote_address: true
                 route_config:
                   virtual_hosts:
                     - name: orders

@@ -5,17 +5,17 @@ import (
 	"time"
 )
 
-// A key's past is a sealed value that outlives its token. That it exists shows the credential to be
+// A key's history is a sealed value that outlives its token. That it exists shows the credential to be
 // good, and it holds the token itself if that may be served stale. A rejection or a purge deletes it.
 // It is kept in Redis, or in memory if there is none.
 const (
-	pastSpace = "past"
-	// pastTTL is how long a key is remembered after its token's entry has ended.
-	pastTTL   = time.Hour
-	pastBytes = 16 << 20
-	// maxUndeleted bounds the pasts that wait to be deleted from a Redis that is failing.
+	historySpace = "history"
+	// historyTTL is how long a key is remembered after its token's entry has ended.
+	historyTTL   = time.Hour
+	historyBytes = 16 << 20
+	// maxUndeleted bounds the histories that wait to be deleted from a Redis that is failing.
 	maxUndeleted = 4096
-	// staleTTL is how long a stale token stays in memory before its past is read again.
+	// staleTTL is how long a stale token stays in memory before its history is read again.
 	staleTTL = 3 * time.Second
 )
 
@@ -23,14 +23,14 @@ const (
 // or else ErrNotFound. It asks Redis. Lookup then finds the token for a few seconds, due for a refresh.
 func (c *Cache) Stale(ctx context.Context, key Key) Flight[Entry] {
 	return c.entryFlight(key, c.startFlight(ctx, "stale", key, func(ctx context.Context) (flightResult, error) {
-		sealed, err := c.getPast(ctx, key)
+		sealed, err := c.getHistory(ctx, key)
 		if err != nil {
 			return flightResult{}, err
 		}
 		p, ok := c.openLive(key, sealed)
 		defer clear(p.Value)
 		life := min(time.Until(p.RefreshAt), staleTTL)
-		if !ok || p.Kind != past || life < 2*MinLife {
+		if !ok || p.Kind != history || life < 2*MinLife {
 			return flightResult{}, ErrNotFound
 		}
 
@@ -48,9 +48,9 @@ func (c *Cache) Stale(ctx context.Context, key Key) Flight[Entry] {
 	}))
 }
 
-// storePast does not hold up the flight, whose waiters have no need of it.
-func (c *Cache) storePast(ctx context.Context, key Key, token Entry) {
-	p := Entry{Kind: past, Expires: token.Expires.Add(pastTTL)}
+// storeHistory does not hold up the flight, whose waiters have no need of it.
+func (c *Cache) storeHistory(ctx context.Context, key Key, token Entry) {
+	p := Entry{Kind: history, Expires: token.Expires.Add(historyTTL)}
 	if token.StaleUntil.After(token.Expires) {
 		p.Value, p.RefreshAt = token.Value, token.StaleUntil // the header has no other place for that time
 	}
@@ -59,34 +59,34 @@ func (c *Cache) storePast(ctx context.Context, key Key, token Entry) {
 	}
 	sealed, ttl := c.seal(key, p), time.Until(p.Expires)
 	if c.redis == nil {
-		c.pasts.put(key.name, sealed, ttl)
+		c.histories.put(key.name, sealed, ttl)
 		return
 	}
-	c.pasts.remove(key.name)
+	c.histories.remove(key.name)
 	c.running.Go(func() {
 		_ = c.redis.breaker.do(ctx, func(ctx context.Context) error { // without it, the key only loses its priority
-			return c.redis.client.Set(ctx, redisKey(pastSpace, key.name), sealed, ttl).Err()
+			return c.redis.client.Set(ctx, redisKey(historySpace, key.name), sealed, ttl).Err()
 		})
 	})
 }
 
-func (c *Cache) getPast(ctx context.Context, key Key) ([]byte, error) {
-	if sealed := c.pasts.get(key.name); sealed != nil || c.redis == nil {
+func (c *Cache) getHistory(ctx context.Context, key Key) ([]byte, error) {
+	if sealed := c.histories.get(key.name); sealed != nil || c.redis == nil {
 		return sealed, nil
 	}
-	return c.redis.get(ctx, slot{pastSpace, key.name}, 0)
+	return c.redis.get(ctx, slot{historySpace, key.name}, 0)
 }
 
-// deletePast reports whether Redis held one, which other replicas may then have served.
-func (c *Cache) deletePast(ctx context.Context, key Key) bool {
+// deleteHistory reports whether Redis held one, which other replicas may then have served.
+func (c *Cache) deleteHistory(ctx context.Context, key Key) bool {
 	if c.redis == nil {
-		c.pasts.remove(key.name)
+		c.histories.remove(key.name)
 		return false
 	}
-	sealed, err := c.redis.take(ctx, slot{pastSpace, key.name})
+	sealed, err := c.redis.take(ctx, slot{historySpace, key.name})
 	if err != nil {
 		// Redis may still have the stale token. A mark in memory hides it here until it can be deleted.
-		c.pasts.put(key.name, []byte("rejected"), pastTTL)
+		c.histories.put(key.name, []byte("rejected"), historyTTL)
 		c.deleteLater(key.name)
 	}
 	return sealed != nil
@@ -99,7 +99,7 @@ func (c *Cache) deleteLater(n name) {
 	}
 }
 
-// retryDeletes deletes the pasts that rejections could not. Only the watcher calls it.
+// retryDeletes deletes the histories that rejections could not. Only the watcher calls it.
 func (c *Cache) retryDeletes(ctx context.Context) {
 	if len(c.undeleted) == 0 {
 		return
@@ -110,7 +110,7 @@ func (c *Cache) retryDeletes(ctx context.Context) {
 	pipe := c.redis.client.Pipeline()
 	for range len(c.undeleted) {
 		names = append(names, <-c.undeleted)
-		pipe.Del(ctx, redisKey(pastSpace, names[len(names)-1]))
+		pipe.Del(ctx, redisKey(historySpace, names[len(names)-1]))
 	}
 	if _, err := pipe.Exec(ctx); err == nil {
 		return

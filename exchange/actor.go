@@ -3,13 +3,11 @@ package exchange
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/url"
+	"strings"
 	"time"
 
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
-
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
@@ -39,10 +37,16 @@ type actorState struct {
 	token               string
 	useUntil, refreshAt time.Time
 	err                 error
+	// recheckAt is when a rejected exchange may next have the token replaced.
+	recheckAt time.Time
 }
 
-// actorRetry spaces the fetches of the actor token while they fail.
-const actorRetry = time.Second
+const (
+	// actorRetry spaces the fetches of the actor token while they fail.
+	actorRetry = time.Second
+	// actorRecheck spaces the fetches that rejected exchanges cause, as anyone can send a bad token.
+	actorRecheck = 5 * time.Second
+)
 
 func (c *Client) actorToken(ctx context.Context) (string, error) {
 	if !c.opts.Actor.ClientCredentials {
@@ -73,6 +77,26 @@ func (c *Client) actorToken(ctx context.Context) (string, error) {
 	return a.token, nil
 }
 
+// replaceActor is for an exchange that was rejected with the actor token sent. The reply does not say
+// which of its two tokens was bad, and the actor's may have been revoked. It returns the token to try
+// again with, which is still sent if there is no newer one.
+func (c *Client) replaceActor(ctx context.Context, sent string) (string, error) {
+	a := c.actor.Load()
+	if a.token == sent && !time.Now().Before(a.recheckAt) {
+		due := *a
+		due.refreshAt, due.recheckAt = time.Time{}, time.Now().Add(actorRecheck)
+		c.actor.CompareAndSwap(a, &due) // if it fails, another exchange has done the same, or a fetch has ended
+	}
+	if done, err := c.shared(ctx, "actor", c.refreshActor); !done {
+		return "", unsent(Unavailable, "timed out waiting for the actor token")
+	} else if err != nil {
+		return "", err
+	}
+	// While the actor token can be neither confirmed nor replaced, the rejection is not held against the caller.
+	a = c.actor.Load()
+	return a.token, a.err
+}
+
 func (c *Client) refreshActor(ctx context.Context) error {
 	a := *cmp.Or(c.actor.Load(), &actorState{})
 	if time.Now().Before(a.refreshAt) {
@@ -90,37 +114,21 @@ func (c *Client) refreshActor(ctx context.Context) error {
 }
 
 func (c *Client) clientCredentials(ctx context.Context) (Token, error) {
-	meta, err := c.Metadata(ctx)
-	if err != nil {
-		return Token{}, err
+	form := url.Values{"grant_type": {"client_credentials"}}
+	if scopes := c.opts.Actor.Scopes; len(scopes) > 0 {
+		form.Set("scope", strings.Join(scopes, " "))
 	}
-	// The style is always explicit, as x/oauth2 would otherwise repeat a failed request.
-	config := clientcredentials.Config{
-		TokenURL: meta.TokenEndpoint, Scopes: c.opts.Actor.Scopes,
-		AuthStyle: oauth2.AuthStyleInParams, EndpointParams: url.Values{},
-	}
-	config.ClientSecret, err = c.authenticate(tokenRequest{form: config.EndpointParams, clientID: c.opts.ClientID, auth: c.opts.ClientAuth})
-	if err != nil {
-		return Token{}, err
-	}
-	if c.opts.ClientAuth == AuthBasic {
-		config.AuthStyle, config.ClientID = oauth2.AuthStyleInHeader, c.opts.ClientID
-	}
-
-	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, c.http))
+	token, err := c.requestToken(ctx, tokenRequest{form: form, clientID: c.opts.ClientID, auth: c.opts.ClientAuth, repeatable: true})
 	if err == nil {
-		return Token{AccessToken: token.AccessToken, Expires: token.Expiry}, nil
+		return token, nil
 	}
 
-	// The library's errors quote the reply, so none is passed on. Nor is a refusal the caller's fault.
-	failure := unsent(Unavailable, "the actor token could not be fetched")
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		failure = errorRules{}.refusal(refused.Response.StatusCode, safeCode(refused.ErrorCode, config.EndpointParams))
-		if failure.Class == Unavailable {
-			failure.RetryAfter = retryAfter(refused.Response.Header)
-		} else {
-			failure.Class, failure.Reason = Misconfigured, "no actor token; check actor.scopes, clientId and clientSecret"
-		}
+	// No caller's token was sent, so no refusal is a caller's fault.
+	failure := *AsError(err)
+	if failure.Status != 0 && (failure.Class == Rejected || failure.Class == Misconfigured) {
+		failure.Class, failure.Fault, failure.Challenge = Misconfigured, fault.ActorRefused, ""
+		failure.Reason = c.clientSettings(c.opts.ClientAuth) + ", and actor.scopes"
 	}
-	return Token{}, failure
+	failure.Reason, failure.Unspent = "no actor token: "+failure.Reason, true
+	return Token{}, &failure
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/authzbridge/authzbridge/exchange/internal/schedule"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
@@ -56,16 +57,14 @@ func New(name string, opts Options) (*Client, error) {
 		name:             name,
 		opts:             opts,
 		preset:           p,
-		rules:            errorRules{errors: map[string]Class{}, statuses: p.statuses, hints: p.hints},
+		rules:            errorRules{preset: p.errors, overrides: maps.Clone(opts.Errors)},
 		http:             httpClient,
 		scheduler:        schedule.New(opts.Concurrency, opts.Queue),
 		seed:             maphash.MakeSeed(),
 		connectionFailed: make(chan struct{}, 1),
 	}
-	maps.Copy(c.rules.errors, p.errors)
-	maps.Copy(c.rules.errors, opts.Errors)
 	if opts.Issuer == "" {
-		c.metadata.Store(&Metadata{TokenEndpoint: opts.TokenEndpoint})
+		c.metadata.Store(opts.withOverrides(Metadata{}))
 	}
 	return c, nil
 }
@@ -87,7 +86,9 @@ func (c *Client) Timeout() time.Duration { return c.opts.Timeout }
 // provider that has just answered.
 func (c *Client) Grant(ctx context.Context, form url.Values) (Token, error) {
 	return c.inTurn(ctx, schedule.Urgent, form.Encode(), func(ctx context.Context) (Token, error) {
-		return c.requestToken(ctx, tokenRequest{form: maps.Clone(form), clientID: c.opts.ClientID, auth: c.opts.ClientAuth})
+		return c.requestToken(ctx, tokenRequest{
+			form: maps.Clone(form), clientID: c.opts.ClientID, auth: c.opts.ClientAuth, rules: c.rules.ofOtherGrants(),
+		})
 	})
 }
 
@@ -105,7 +106,7 @@ func (c *Client) Revoke(ctx context.Context, refreshToken string) error {
 		clientID: c.opts.ClientID, auth: c.opts.ClientAuth, repeatable: true,
 	})
 	if err == nil && reply.status/100 != 2 {
-		return errorRules{}.refusal(reply.status, "")
+		return errorRules{}.refusal(errorReply{status: reply.status})
 	}
 	return err
 }
@@ -123,6 +124,20 @@ func (c *Client) requestToken(ctx context.Context, r tokenRequest) (Token, error
 	token, err := r.rules.readReply(reply.status, reply.body, r.form)
 	if e, ok := errors.AsType[*Error](err); ok && e.Class == Unavailable {
 		e.RetryAfter = reply.retryAfter
+	} else if ok && e.Fault == fault.ClientRefused {
+		e.Reason += "; " + c.clientSettings(r.auth)
 	}
 	return token, err
+}
+
+// clientSettings names the settings that identify the client under auth, and no credential that is not sent.
+func (c *Client) clientSettings(auth ClientAuth) string {
+	switch auth {
+	case AuthNone:
+		return "check clientId, and whether the client needs credentials, as none were sent"
+	case AuthMTLS:
+		return "check clientId, tls.certFile and clientAuth"
+	}
+	_, key := c.opts.credential(auth)
+	return "check clientId, " + key + " and clientAuth"
 }

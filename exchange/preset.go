@@ -2,7 +2,6 @@ package exchange
 
 import (
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 )
@@ -47,10 +46,8 @@ type preset struct {
 	// expiryClaim is where a subject token states its end, if not in "exp".
 	expiryClaim string
 
-	// These three are the errorRules.
-	errors   map[string]Class
-	statuses map[int]Class
-	hints    map[string]string
+	// errors are the provider's refusals that the standard would blame on the wrong party, or not explain.
+	errors []errorRule
 
 	// issuerHint is the remedy for a discovery document that is not found.
 	issuerHint string
@@ -70,32 +67,23 @@ func presets() map[string]preset {
 			subjectKeyIsPrivate: true,
 			expiryClaim:         "expiry",
 			issuerHint:          "Kanidm has one issuer for each client: use https://HOST/oauth2/openid/CLIENT_ID",
-			hints: map[string]string{
-				"access_denied":   "the account lacks one of exchange.scopes, or one is mistyped; check the client's scope maps",
-				"invalid_request": "the token is malformed, expired, revoked, or not a service account's API token",
-			},
+			errors:              kanidmErrors(),
 		},
 		"keycloak": {
 			required: []string{"client_id"},
 			ignored:  []string{"resource", "actor_token"},
 			advised:  []string{"audience"},
-			hints: map[string]string{
-				"access_denied":  "the subject token's audience does not include clientId",
-				"invalid_client": "check clientId, the client's credentials and exchange.audience",
-			},
+			errors:   keycloakErrors(),
 		},
 		"dex": {
 			required: []string{"client_id", "connector_id"},
 			refused:  []string{"audience", "resource", "actor_token"},
-			errors:   map[string]Class{"invalid_request": Misconfigured},
-			hints: map[string]string{
-				"access_denied":   "the token is bad, or Dex cannot reach the connector's upstream",
-				"invalid_request": "check params.connector_id",
-			},
+			errors:   dexErrors(),
 		},
 		"zitadel": {
 			required:          []string{"client_id"},
 			refused:           []string{"resource"},
+			errors:            zitadelErrors(),
 			assertionAudience: audienceIssuer,
 		},
 		"okta": {
@@ -108,9 +96,7 @@ func presets() map[string]preset {
 			required:          []string{"client_id", "audience"},
 			single:            []string{"audience"},
 			secretInBody:      true,
-			errors:            map[string]Class{"too_many_attempts": Unavailable},
-			statuses:          map[int]Class{http.StatusUnauthorized: Rejected, http.StatusForbidden: Rejected},
-			hints:             map[string]string{"access_denied": "the token is bad, or clientSecret is, or the client lacks a grant"},
+			errors:            auth0Errors(),
 		},
 		"entra": {
 			grantType:     "urn:ietf:params:oauth:grant-type:jwt-bearer",
@@ -121,7 +107,6 @@ func presets() map[string]preset {
 			required:      []string{"client_id", "scope"},
 			refused:       []string{"audience", "subject_token_type", "requested_token_type", "actor_token"},
 			secretInBody:  true,
-			errors:        map[string]Class{"interaction_required": Rejected, "consent_required": Rejected},
 		},
 		"google-sts": {
 			tokenEndpoint:  "https://sts.googleapis.com/v1/token",
@@ -129,8 +114,7 @@ func presets() map[string]preset {
 			required:       []string{"audience", "scope"},
 			single:         []string{"audience"},
 			publicExchange: true,
-			errors:         map[string]Class{"unauthorized_client": Rejected},
-			hints:          map[string]string{"unauthorized_client": "the token fails the pool's attribute condition"},
+			errors:         googleErrors(),
 		},
 	}
 }

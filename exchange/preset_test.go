@@ -60,9 +60,9 @@ func TestEachPresetClassesItsProvidersErrors(t *testing.T) {
 	}
 	for preset, classes := range map[string]map[Class][]reply{
 		"generic": {
-			Rejected:      {{400, "invalid_grant"}, {500, "invalid_grant"}, {200, "invalid_request"}, {400, "unheard_of"}},
-			Unavailable:   {{400, "temporarily_unavailable"}, {429, ""}, {503, ""}, {500, "unheard_of"}},
-			Misconfigured: {{400, "invalid_client"}, {400, "unsupported_grant_type"}, {401, ""}, {302, ""}},
+			Rejected:      {{400, "invalid_grant"}, {200, "invalid_request"}, {400, "unheard_of"}, {401, "token_inactive"}, {401, "token_expired"}},
+			Unavailable:   {{400, "temporarily_unavailable"}, {429, ""}, {503, ""}, {500, "unheard_of"}, {500, "invalid_grant"}, {429, "access_denied"}, {503, "invalid_client"}},
+			Misconfigured: {{400, "invalid_client"}, {400, "unsupported_grant_type"}, {401, ""}, {302, ""}, {400, "invalid_dpop_proof"}, {400, "invalid_resource"}},
 			Unusable:      {{404, ""}, {400, ""}, {403, ""}},
 		},
 		"kanidm": {
@@ -77,10 +77,10 @@ func TestEachPresetClassesItsProvidersErrors(t *testing.T) {
 		},
 		"dex": {
 			Rejected:      {{401, "access_denied"}},
-			Unavailable:   {{500, "server_error"}},
+			Unavailable:   {{500, "server_error"}, {500, "invalid_request"}},
 			Misconfigured: {{401, "invalid_client"}, {400, "invalid_request"}, {400, "request_not_supported"}},
 		},
-		"zitadel": {Rejected: {{400, "invalid_request"}}, Misconfigured: {{400, "invalid_target"}, {400, "invalid_scope"}}},
+		"zitadel": {Rejected: {{400, "invalid_request"}, {400, "invalid_target"}, {400, "invalid_scope"}}, Misconfigured: {{400, "invalid_client"}}},
 		"okta":    {Rejected: {{400, "invalid_request"}, {403, "access_denied"}}, Misconfigured: {{401, "invalid_client"}, {400, "invalid_scope"}}},
 		"auth0":   {Rejected: {{401, ""}, {403, ""}}, Unavailable: {{429, "too_many_attempts"}}, Misconfigured: {{401, "invalid_client"}}},
 		"entra":   {Rejected: {{400, "invalid_grant"}, {401, "interaction_required"}}, Misconfigured: {{401, "invalid_client"}}},

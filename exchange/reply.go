@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/internal/base/claims"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
 const (
@@ -34,7 +35,7 @@ func (r errorRules) readReply(status int, body []byte, sent url.Values) (Token, 
 	_ = json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &reply) // if not JSON, it has no fields
 
 	if code := reply.Text("error"); code != "" || status/100 != 2 {
-		err := r.refusal(status, safeCode(code, sent))
+		err := r.refusal(errorReply{status, safeCode(code, sent), reply.Text("error_description")})
 		if challenge := reply.Text("claims"); err.Class == Rejected && len(challenge) <= maxChallengeBytes {
 			err.Challenge = challenge
 		}
@@ -47,6 +48,10 @@ func (r errorRules) readReply(status int, body []byte, sent url.Values) (Token, 
 	var token Token
 	_ = json.Unmarshal(reply["access_token"], &token.AccessToken) // if not a string, it stays empty
 	switch tokenType := reply.Text("token_type"); {
+	case token.AccessToken == "" && len(reply) > 0 && isLoginGrant(sent):
+		// Azure AD B2C issues no access token unless the scopes name an API.
+		return Token{}, &Error{Class: Unusable, Status: http.StatusOK, Fault: fault.AccessTokenMissing,
+			Reason: "the reply has no access_token; add an API's scope to login.scopes, or with Azure AD B2C the client's own id"}
 	case token.AccessToken == "":
 		return unusable("the reply has no access_token; check tokenEndpoint or issuer")
 	case len(token.AccessToken) > MaxTokenBytes:
@@ -70,12 +75,16 @@ func (r errorRules) readReply(status int, body []byte, sent url.Values) (Token, 
 	return token, nil
 }
 
+func isLoginGrant(sent url.Values) bool {
+	return sent.Get("grant_type") == "authorization_code" || sent.Get("grant_type") == "refresh_token"
+}
+
 // safeCode returns code if it is fit for a log: shaped like an error code, and echoing no secret.
 func safeCode(code string, sent url.Values) string {
 	if len(code) > 40 || strings.ContainsFunc(code, func(r rune) bool { return (r < 'a' || r > 'z') && r != '_' }) {
 		return ""
 	}
-	if class, _ := standardCode(code); class != "" {
+	if standardCode(code).class != "" {
 		return code
 	}
 	for _, values := range sent {

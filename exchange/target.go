@@ -181,13 +181,33 @@ func (t *Target) Exchange(ctx context.Context, subject string, urgent bool) (Tok
 
 func (t *Target) send(ctx context.Context, subject string) (Token, error) {
 	c := t.client
+	if c.opts.Actor == nil {
+		return t.request(ctx, subject, "")
+	}
+	actor, err := c.actorToken(ctx)
+	if err != nil {
+		return Token{}, err
+	}
+	token, err := t.request(ctx, subject, actor)
+	if err == nil || AsError(err).Class != Rejected || !c.opts.Actor.ClientCredentials {
+		return token, err
+	}
+
+	switch newer, actorErr := c.replaceActor(ctx, actor); {
+	case actorErr != nil:
+		return Token{}, actorErr
+	case newer == actor:
+		return Token{}, err
+	default:
+		return t.request(ctx, subject, newer)
+	}
+}
+
+func (t *Target) request(ctx context.Context, subject, actor string) (Token, error) {
+	c := t.client
 	form := maps.Clone(t.form)
 	form.Set(cmp.Or(c.preset.subjectParam, "subject_token"), subject)
-	if c.opts.Actor != nil {
-		actor, err := c.actorToken(ctx)
-		if err != nil {
-			return Token{}, err
-		}
+	if actor != "" {
 		form.Set("actor_token", actor)
 	}
 	token, err := c.requestToken(ctx, tokenRequest{form: form, clientID: t.clientID, auth: t.auth, rules: c.rules, repeatable: true})

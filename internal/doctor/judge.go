@@ -8,6 +8,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/readiness"
 )
 
@@ -31,23 +32,43 @@ func diagnoseGate(gate readiness.Gate, message string) (f Finding, lasting bool)
 	return providerUnreachable(message), false
 }
 
+// diagnoseFault explains a reason code. It reports false for one that it does not know.
+func diagnoseFault(code fault.Code, detail string) (Finding, bool) {
+	diagnose, known := map[fault.Code]func(string) Finding{
+		fault.CertificateUntrusted: untrustedCA,
+		fault.IssuerWrong:          issuerWrong,
+		fault.ClientRefused:        clientRefused,
+		fault.ClientUnknown:        clientUnknown,
+		fault.ExchangeDisabled:     exchangeDisabled,
+		fault.AudienceUnknown:      audienceUnknown,
+		fault.AudienceUnavailable:  audienceUnavailable,
+		fault.ClientNotInAudience:  clientNotInAudience,
+		fault.ScopeMissing:         scopeMissing,
+		fault.ConsentMissing:       consentMissing,
+		fault.AccessDenied:         accessDenied,
+		fault.ProofRequired:        proofRequired,
+		fault.ActorRefused:         actorRefused,
+	}[code]
+	if !known {
+		return Finding{}, false
+	}
+	return diagnose(detail), true
+}
+
 func diagnoseProvider(err error) Finding {
 	e, detail := exchange.AsError(err), err.Error()
+	if f, known := diagnoseFault(e.Fault, detail); known {
+		return f
+	}
 	switch {
 	case e.Class == exchange.Internal:
 		return internalError(detail)
 	case e.Class == exchange.Unusable:
 		return replyUnusable(detail)
-	case e.Code == "invalid_scope", e.Code == "access_denied" && strings.Contains(e.Reason, "scopes"):
-		return scopeMissing(detail)
-	case e.Code == "access_denied":
-		return accessDenied(detail)
 	case e.Class == exchange.Rejected:
 		return tokenRejected(detail)
 	case e.Class != exchange.Misconfigured:
 		return providerUnreachable(detail)
-	case e.Code == "invalid_client", e.Code == "unauthorized_client", e.Status == http.StatusUnauthorized:
-		return clientRefused(detail)
 	}
 	if f, lasting := diagnoseGate(readiness.ProvidersWarmed, detail); lasting {
 		return f

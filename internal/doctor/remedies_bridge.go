@@ -58,36 +58,3 @@ func providerUnreachable(detail string) Finding {
 func internalError(detail string) Finding {
 	return failed(detail, "internal_error", "This is a bug in the bridge.", "Report it, with the stack above.")
 }
-
-func clientRefused(detail string) Finding {
-	return failed(detail, "client_refused", "The provider refuses the bridge's client. A wrong secret and a wrong client look the same.",
-		"Copy the client's current secret into clientSecret, and check that clientAuth is a method that it allows.",
-		"Check that clientId names a client that exists and may use this grant.")
-}
-
-func scopeMissing(detail string) Finding {
-	return failed(detail, "scope_missing", "A scope was refused. One that the account lacks and one that is mistyped look the same.",
-		"At the provider, grant the token's account each of the route's exchange.scopes for this client.",
-		"Correct or remove the scope in exchange.scopes.")
-}
-
-func accessDenied(detail string) Finding {
-	return failed(detail, "access_denied", "The provider denies this exchange. A missing scope and a token that is not meant for this client look the same.",
-		"At the provider, grant the token's account each of the route's exchange.scopes.",
-		"Use a token that this client may exchange.")
-}
-
-func tokenRejected(detail string) Finding {
-	return failed(detail, "token_rejected", "The token was not accepted.",
-		"Use a current token of this provider, of the kind that exchange.subjectTokenType and the route's validate expect.")
-}
-
-func settingRefused(detail string) Finding {
-	return failed(detail, "provider_misconfigured", "The provider and the bridge's settings disagree.",
-		"Change the setting that the Exchange step or the bridge's log names. If that step passed, the running bridge has another file or secret than this one.")
-}
-
-func replyUnusable(detail string) Finding {
-	return failed(detail, "provider_reply_unusable", "The provider's reply cannot be used.",
-		"Change the setting that the message names, and check preset.")
-}

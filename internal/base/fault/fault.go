@@ -19,6 +19,51 @@ const (
 	TokenInvalid Code = "token_invalid"
 )
 
+// Why a provider refuses a request.
+const (
+	// ClientRefused is a wrong client or a wrong credential. ClientUnknown is for a request that may carry no credential.
+	ClientRefused Code = "client_refused"
+	ClientUnknown Code = "client_unknown"
+	// ExchangeDisabled means that the client may not exchange tokens at all.
+	ExchangeDisabled Code = "exchange_disabled"
+	// AudienceUnknown means that the provider has no such audience, and AudienceUnavailable that it
+	// has, but not for this caller.
+	AudienceUnknown     Code = "audience_unknown"
+	AudienceUnavailable Code = "audience_unavailable"
+	// ClientNotInAudience means that the caller's token was not issued for the bridge's client.
+	ClientNotInAudience Code = "client_not_in_audience"
+	ScopeMissing        Code = "scope_missing"
+	ConsentMissing      Code = "consent_missing"
+	AccessDenied        Code = "access_denied"
+	// ProofRequired means that the client is set to get only tokens that are bound to a key.
+	ProofRequired Code = "proof_required"
+	// ActorRefused means that the client cannot get its own token, which is the actor's.
+	ActorRefused Code = "actor_refused"
+	// AccessTokenMissing means that a login or a refresh succeeded, but brought no access token.
+	AccessTokenMissing Code = "access_token_missing"
+)
+
+// Why Redis cannot be used.
+const (
+	// RedisRefused is a wrong user or password, or a command that the ACL lacks.
+	RedisRefused Code = "redis_refused"
+	// RedisHelloRefused means that the server takes connections, and closes them at the command HELLO.
+	RedisHelloRefused Code = "redis_hello_refused"
+	RedisFull         Code = "redis_full"
+)
+
+// With returns err with a code.
+func With(code Code, err error) error { return &codedError{err, code} }
+
+type codedError struct {
+	error
+	code Code
+}
+
+func (e *codedError) FaultCode() Code { return e.code }
+
+func (e *codedError) Unwrap() error { return e.error }
+
 type coded interface {
 	error
 	FaultCode() Code

@@ -1,0 +1,79 @@
+package doctor
+
+// The diagnoses of a provider's replies. docs/doctor.md lists them.
+
+func clientRefused(detail string) Finding {
+	return failed(detail, "client_refused", "The provider refuses the bridge's client. A wrong secret and a wrong client look the same.",
+		"Check the credential that the message names, such as clientSecret, and that clientAuth is a method that the client allows.",
+		"Check that clientId names a client that exists and may use this grant.")
+}
+
+func clientUnknown(detail string) Finding {
+	return failed(detail, "client_unknown", "The provider knows no client of this name.",
+		"Set exchange.clientId of the route, or clientId of the provider, to the name of the application's client.")
+}
+
+func exchangeDisabled(detail string) Finding {
+	return failed(detail, "exchange_disabled", "Token exchange is switched off for the bridge's client.",
+		`In Keycloak, open the client that clientId names, and turn on "Client authentication" and "Standard token exchange" (the attribute standard.token.exchange.enabled).`)
+}
+
+func audienceUnknown(detail string) Finding {
+	return failed(detail, "audience_unknown", "The provider does not know an audience that the route asks for.",
+		"Correct exchange.audience. In Keycloak each must be the id of an enabled client in the same realm.")
+}
+
+func audienceUnavailable(detail string) Finding {
+	return failed(detail, "audience_unavailable",
+		"The audience exists, but the bridge's client cannot reach it for this caller. A missing mapper and a caller who lacks a role look the same.",
+		"To admit every caller, add an audience mapper for each of exchange.audience to the bridge's client.",
+		"To admit only some, give them a role of the audience's client, within the scope of the bridge's client.")
+}
+
+func clientNotInAudience(detail string) Finding {
+	return failed(detail, "client_not_in_audience", "The token's aud lacks the bridge's client, so the bridge may not exchange it.",
+		"Add an audience mapper for the bridge's clientId to the client that the caller gets its token from, and then get a new token.")
+}
+
+func consentMissing(detail string) Finding {
+	return failed(detail, "consent_missing", "The bridge's client needs each person's consent, which an exchange cannot ask for.",
+		`In Keycloak, turn off "Consent required" for the client that clientId names.`)
+}
+
+func proofRequired(detail string) Finding {
+	return failed(detail, "proof_required", "The provider issues this client only tokens that are bound to a key, and the bridge passes on bearer tokens.",
+		"At the provider, stop requiring DPoP of the client that clientId names.")
+}
+
+func actorRefused(detail string) Finding {
+	return failed(detail, "actor_refused", "The provider gives the bridge's client no token of its own to act with.",
+		"Allow the client the client credentials grant, and check actor.scopes and the client's credentials.")
+}
+
+func scopeMissing(detail string) Finding {
+	return failed(detail, "scope_missing", "A scope was refused. One that the account lacks and one that is mistyped look the same.",
+		"At the provider, grant the token's account each of the route's exchange.scopes for this client.",
+		"Let the client ask for it. In Keycloak, add it to the client scopes of the bridge's client.",
+		"Correct or remove the scope in exchange.scopes.")
+}
+
+func accessDenied(detail string) Finding {
+	return failed(detail, "access_denied", "The provider denies this exchange. A missing scope and a token that is not meant for this client look the same.",
+		"At the provider, grant the token's account each of the route's exchange.scopes.",
+		"Use a token that this client may exchange.")
+}
+
+func tokenRejected(detail string) Finding {
+	return failed(detail, "token_rejected", "The token was not accepted.",
+		"Use a current token of this provider, of the kind that exchange.subjectTokenType and the route's validate expect.")
+}
+
+func settingRefused(detail string) Finding {
+	return failed(detail, "provider_misconfigured", "The provider and the bridge's settings disagree.",
+		"Change the setting that the Exchange step or the bridge's log names. If that step passed, the running bridge has another file or secret than this one.")
+}
+
+func replyUnusable(detail string) Finding {
+	return failed(detail, "provider_reply_unusable", "The provider's reply cannot be used.",
+		"Change the setting that the message names, and check preset.")
+}

@@ -1,16 +1,14 @@
 package authz
 
 import (
-	"cmp"
 	"context"
-	"slices"
+	"net/url"
 	"strings"
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
-	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
 // The paths that [Sessions] serve.
@@ -27,11 +25,17 @@ type Login struct {
 	Scopes []string
 	// IDTokenHeader, if set, carries the session's ID token to the application.
 	IDTokenHeader string
+	// Params are added to the authorization request. None can replace one that the bridge sets.
+	Params url.Values
+	// PostLogoutURL, if set, is where a logout ends: a path on the visited host, or a URL.
+	PostLogoutURL string
 	// IdleTimeout ends a session that goes unused, and MaxLifetime any. The defaults are 1 h and 12 h.
 	IdleTimeout, MaxLifetime time.Duration
 
-	idTokens   *exchange.Verifier
-	cacheScope cache.Scope
+	idTokens               *exchange.Verifier
+	cacheScope             cache.Scope
+	paths                  []string
+	claims, requiredClaims []string
 }
 
 // Sessions are where a browser's credential comes from.
@@ -58,8 +62,14 @@ type Visit struct {
 
 func (s *snapshot) visit(r *Request) Visit { return Visit{r, s.PublicScheme} }
 
-// Origin returns the origin that the client sees.
-func (v Visit) Origin() string { return v.Scheme + "://" + strings.ToLower(v.Host) }
+// Origin returns the origin that the client sees. Like a browser, it leaves out the scheme's own port.
+func (v Visit) Origin() string {
+	port := ":443"
+	if v.Scheme == "http" {
+		port = ":80"
+	}
+	return v.Scheme + "://" + strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(v.Host), port), ":")
+}
 
 // HostName returns the host in canonical form, with no port.
 func (v Visit) HostName() string {
@@ -74,38 +84,9 @@ func (l *Login) IDTokens() *exchange.Verifier { return l.idTokens }
 // Scopes. Routes with the same one share their sessions.
 func (l *Login) Scope() cache.Scope { return l.cacheScope }
 
-func (l Login) compile() (*Login, error) {
-	var errs field.Errors
-	if l.Provider == nil || l.Provider.Issuer() == "" || l.Provider.ClientID() == "" {
-		errs.Add("provider", "a login's provider needs issuer and clientId")
-		return nil, errs
-	}
-	if l.IdleTimeout < 0 || l.MaxLifetime < 0 {
-		errs.Add("", "idleTimeout and maxLifetime must be positive")
-	}
-	l.IdleTimeout = cmp.Or(l.IdleTimeout, time.Hour)
-	l.MaxLifetime = cmp.Or(l.MaxLifetime, 12*time.Hour)
-	l.Scopes = slices.Compact(slices.Sorted(slices.Values(append([]string{"openid"}, l.Scopes...))))
-	l.cacheScope = cache.NewScope("login", l.Provider.Issuer(), l.Provider.ClientID(), strings.Join(l.Scopes, " "))
+// Paths returns where a person can start: the path prefixes of the routes that use a Login that
+// Sessions were given, the widest first.
+func (l *Login) Paths() []string { return l.paths }
 
-	var err error
-	l.idTokens, err = l.Provider.Verifier(exchange.Validation{Audience: []string{l.Provider.ClientID()}, Leeway: 30 * time.Second})
-	errs.Nest("", err)
-	return &l, errs.Err()
-}
-
-// logins returns the distinct logins of a site. Of those that share sessions, it is the longest-lived.
-func (s *site) logins() []*Login {
-	var logins []*Login
-	for _, rt := range s.routes {
-		if rt.Login == nil {
-			continue
-		}
-		if i := slices.IndexFunc(logins, func(l *Login) bool { return l.cacheScope == rt.Login.cacheScope }); i < 0 {
-			logins = append(logins, rt.Login)
-		} else if rt.Login.MaxLifetime > logins[i].MaxLifetime {
-			logins[i] = rt.Login
-		}
-	}
-	return logins
-}
+// Claims returns the names of the claims that those routes read, and of the ones that they require.
+func (l *Login) Claims() (read, required []string) { return l.claims, l.requiredClaims }

@@ -9,7 +9,7 @@ import (
 )
 
 // PublicHandler serves /_bridge/. The gateway routes that to it without the authorization filter.
-// It never returns a token.
+// It never returns an access token or a refresh token.
 func (a *Authorizer) PublicHandler() http.Handler { return http.HandlerFunc(a.servePublic) }
 
 // servePublic routes by hand, as a ServeMux would answer odd paths with redirects of its own.

@@ -86,10 +86,11 @@ func (d *Decision) render(r *Request) (http.Header, []byte) {
 	case p.Body != nil || p.Status == http.StatusNoContent:
 		return header, p.Body
 	case r.IsNavigation():
-		return header, page.Page{
-			Title: pageTitle(p.Status), Text: p.Detail, Code: p.Code, RequestID: r.ID(),
-			Action: "Start again", Link: p.Retry,
-		}.Render(header)
+		shown := page.Page{Title: pageTitle(p.Status), Text: p.Detail, Code: p.Code, RequestID: r.ID()}
+		if p.Retry != "" {
+			shown.Links = []page.Link{{Label: "Start again", URL: p.Retry}}
+		}
+		return header, shown.Render(header)
 	}
 	header.Set("Content-Type", "application/problem+json")
 	body, _ := json.Marshal(problem{http.StatusText(p.Status), p.Status, p.Code, p.Detail, r.ID()}) // plain fields cannot fail

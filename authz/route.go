@@ -90,7 +90,7 @@ func compileRoute(r Route) (*route, error) {
 		rt.cacheScope = cache.NewScope(r.Exchange.Identity()...)
 	}
 	if r.Login != nil {
-		rt.Login, err = r.Login.compile()
+		rt.Login, err = r.Login.compile(rt)
 		errs.Nest("login", err)
 	}
 	if r.CORS != nil {

@@ -12,6 +12,8 @@ func (b builder) login(path string, s *spec.Login, providers clients) *authz.Log
 		Provider:      b.provider(path+".provider", s.Provider, providers),
 		Scopes:        s.Scopes,
 		IDTokenHeader: s.IDTokenHeader,
+		Params:        s.Params,
+		PostLogoutURL: s.PostLogoutURL,
 		IdleTimeout:   time.Duration(s.IdleTimeout),
 		MaxLifetime:   time.Duration(s.MaxLifetime),
 	}

@@ -2,7 +2,9 @@ package login
 
 import (
 	"crypto/rand"
+	"maps"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -59,7 +61,7 @@ func (s *Service) challenge(v authz.Visit, l *authz.Login, stale string, p *auth
 	}
 	flow := oauth2.Config{
 		ClientID: l.Provider.ClientID(), Scopes: l.Scopes, RedirectURL: redirectURI(v),
-		Endpoint: oauth2.Endpoint{AuthURL: meta.AuthorizationEndpoint},
+		Endpoint: oauth2.Endpoint{AuthURL: withQuery(meta.AuthorizationEndpoint, l.Params)},
 	}
 	reply := authz.Reply{Status: http.StatusFound, Code: "login_required", Detail: "Log in to go on."}.
 		With("Location", flow.AuthCodeURL(a.state, oauth2.S256ChallengeOption(a.Verifier), oauth2.SetAuthURLParam("nonce", a.Nonce)))
@@ -67,3 +69,23 @@ func (s *Service) challenge(v authz.Visit, l *authz.Login, stale string, p *auth
 }
 
 func redirectURI(v authz.Visit) string { return v.Origin() + authz.CallbackPath }
+
+// withQuery adds params to one of the provider's endpoints, which may have a query of its own.
+func withQuery(endpoint string, params url.Values) string {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		return endpoint
+	}
+	query := u.Query()
+	maps.Copy(query, params)
+	u.RawQuery, u.Fragment = query.Encode(), ""
+	return u.String()
+}
+
+// home returns where a person can start a login.
+func home(l *authz.Login) string {
+	if paths := l.Paths(); len(paths) > 0 {
+		return paths[0]
+	}
+	return "/"
+}

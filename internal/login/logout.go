@@ -1,11 +1,11 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -25,45 +25,61 @@ func (s *Service) Logout(ctx context.Context, v authz.Visit, logins []*authz.Log
 		return methodNotAllowed("GET, POST")
 	case askedByUser(v):
 	case v.Method == http.MethodGet:
-		return show("logout_confirm", page.Page{Title: "Log out?", Text: "This ends your session on " + v.HostName() + ".", Action: "Log out", Post: authz.LogoutPath})
+		return show("logout_confirm", page.Page{
+			Title: "Log out?", Text: "This ends your session on " + v.HostName() + ".",
+			Form: &page.Form{Label: "Log out", URL: authz.LogoutPath},
+		})
 	default:
-		return authz.Reply{Status: http.StatusForbidden, Code: "logout_cross_site", Detail: "Another site cannot log you out.", Retry: "/"}
+		return authz.Reply{Status: http.StatusForbidden, Code: "logout_cross_site", Detail: "Another site tried to log you out, and nothing has changed.", Retry: home(logins[0])}
 	}
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endpointTimeout)
 	defer cancel()
-	reply := show("logout_done", page.Page{Title: "Logged out", Text: "Your session on " + v.HostName() + " has ended.", Action: "Log in again", Link: "/"})
+	var ended []endedSession
 	for _, l := range logins {
 		credential := s.Credential(v, l)
 		if credential == "" {
 			continue
 		}
 		// The cookie stays if the store is down: without it the session could never be ended.
-		if err := s.endSession(ctx, l.Provider, sessionKey(v, l, credential), v.ID()); err != nil {
-			return storeUnavailable(err)
+		last, err := endSession(ctx, s.cache, s.log, l.Provider, sessionKey(v, l, credential), v.ID())
+		if err != nil {
+			reply := storeUnavailable(err)
+			reply.Detail, reply.Retry = "The logout could not be finished, so you may still be logged in. Try again in a moment.", authz.LogoutPath
+			return reply
 		}
+		ended = append(ended, endedSession{l, last.IDToken})
+	}
 
-		reply = setCookie(reply, v, cookieName(v, sessionPrefix+loginID(l)), "", 0)
-		// A script could not follow a redirect to the provider.
-		if address := endSessionURL(ctx, l); address != "" && reply.Status == http.StatusOK && !isScript(v) {
-			reply = reply.With("Location", address)
-			reply.Status = http.StatusSeeOther
-		}
+	reply := afterLogout(ctx, v, logins, ended)
+	for _, e := range ended {
+		reply = setCookie(reply, v, cookieName(v, sessionPrefix+loginID(e.login)), "", 0)
 	}
 	return reply
 }
 
-// endSession deletes a session and revokes its refresh token. If a refresh is under way, the replica
-// that runs it does the revoking, as only that one learns which token is current.
-func (s *Service) endSession(ctx context.Context, provider tokenIssuer, key cache.Key, requestID string) error {
-	record, err := s.cache.Take(ctx, key)
-	if err != nil && !errors.Is(err, cache.ErrNotFound) {
-		return err
+// endSession deletes a session, revokes its refresh token, and returns what it last held. If a refresh
+// is under way, the replica that runs it revokes the token that it brings.
+//
+// The session is read and then swapped for nothing, as a swap can be repeated when its reply is lost.
+func endSession(ctx context.Context, records recordStore, log *slog.Logger, provider tokenIssuer, key cache.Key, requestID string) (session, error) {
+	for {
+		record, done, err := records.Read(ctx, key, 0).Wait(ctx)
+		switch {
+		case !done:
+			return session{}, ctx.Err()
+		case errors.Is(err, cache.ErrNotFound):
+			return session{}, nil
+		case err != nil:
+			return session{}, err
+		}
+		last, _ := decodeSession(record) // one that cannot be read is deleted all the same
+		if err = records.Swap(ctx, key, record, cache.Record{}, 0); !errors.Is(err, cache.ErrConflict) {
+			// Even after an error the session may be gone, and a second logout would find no token.
+			revoke(ctx, log, provider, cmp.Or(last.RefreshToken, last.DroppedToken), requestID)
+			return last, err
+		}
 	}
-	if ended, err := decodeSession(record); err == nil && !ended.Spent {
-		revoke(ctx, s.log, provider, ended.RefreshToken, requestID)
-	}
-	return nil
 }
 
 // askedByUser reports whether the user, or a page of this very origin, asked for the request.
@@ -82,24 +98,6 @@ func askedByUser(v authz.Visit) bool {
 	}
 	// A browser always names the origin of a POST, but another site can make it GET with no trace.
 	return v.Method == http.MethodPost
-}
-
-func isScript(v authz.Visit) bool { return v.Header["sec-fetch-mode"] != "" && !v.IsNavigation() }
-
-// endSessionURL names the client and not the ID token, which would put a token in a URL.
-func endSessionURL(ctx context.Context, l *authz.Login) string {
-	meta, err := l.Provider.Metadata(ctx)
-	if err != nil || meta.EndSessionEndpoint == "" {
-		return ""
-	}
-	u, err := url.Parse(meta.EndSessionEndpoint)
-	if err != nil {
-		return ""
-	}
-	query := u.Query()
-	query.Set("client_id", l.Provider.ClientID())
-	u.RawQuery = query.Encode()
-	return u.String()
 }
 
 func revoke(ctx context.Context, log *slog.Logger, provider tokenIssuer, refreshToken, requestID string) {

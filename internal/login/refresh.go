@@ -24,7 +24,7 @@ const (
 	storePoll  = 50 * time.Millisecond
 )
 
-// recordStore is the part of [cache.Cache] that a refresh uses.
+// recordStore is the part of [cache.Cache] that a refresh and a logout use.
 type recordStore interface {
 	NewRecord(key cache.Key, value []byte, expires time.Time) cache.Record
 	Read(ctx context.Context, key cache.Key, idle time.Duration) cache.Flight[cache.Record]
@@ -104,7 +104,7 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 }
 
 // finish replaces the marked record with next, which holds refreshToken. If the user has logged out
-// meanwhile it revokes that token, because a logout that finds the mark does not.
+// meanwhile it revokes that token, which the logout may not have seen.
 func (r *refresher) finish(ctx context.Context, spent, next cache.Record, refreshToken string) (cache.Record, error) {
 	stored, err := r.store(ctx, spent, next)
 	if errors.Is(err, cache.ErrNotFound) {
@@ -157,7 +157,7 @@ func (r *refresher) dropRefreshToken(ctx context.Context, spent cache.Record, s 
 		return r.end(ctx, spent, reason)
 	}
 	r.log.InfoContext(ctx, "session will end with its access token", "request_id", r.requestID, "cause", reason)
-	s.RefreshToken, s.Spent, s.Failure = "", false, nil
+	s.DroppedToken, s.RefreshToken, s.Spent, s.Failure = s.RefreshToken, "", false, nil
 	return r.store(ctx, spent, s.record(r.records, r.key, spent.Expires))
 }
 

@@ -29,6 +29,8 @@ type session struct {
 	// Spent is stored before the refresh token is sent, and cleared with the result. A replica that
 	// gets the lease and finds it set cannot know whether the provider has used the token.
 	Spent bool `json:"spent,omitempty"`
+	// DroppedToken is a refresh token that may have been used. It is kept only for a logout to revoke.
+	DroppedToken string `json:"droppedToken,omitempty"`
 	// Failure is why the last refresh was refused. No replica tries again before RefreshAt.
 	Failure *failure `json:"failure,omitempty"`
 }

@@ -86,7 +86,8 @@ func (w *world) playRound() {
 		user := w.newReplica(faults{})
 		user.pause(200 * time.Millisecond)
 		w.note(user, "logs the user out")
-		w.must(w.service.endSession(w.t.Context(), user, w.key, ""))
+		_, err := endSession(w.t.Context(), user, w.service.log, user, w.key, "")
+		w.must(err)
 		w.loggedOut = true
 	}
 	all.Wait()

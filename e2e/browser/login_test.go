@@ -77,7 +77,8 @@ func TestAUserLogsInOutlivesTheAccessTokenAndLogsOut(t *testing.T) {
 			refreshed(tab, rig.Call{Method: http.MethodPost, Target: "/save?draft=1", Body: []byte(url.Values{"text": {draft}}.Encode())})
 			w.providerSaw("authorization_code", 1)
 
-			tab.Follow(chromedp.Click(chromedp.CSS("#logout")))
+			w.logOut(tab, "#logout")
+			w.providerSaw("id_token_hint", 1)
 			w.providerSaw("/revoke", 1)
 			w.providerSaw("/end_session", 1)
 			if left := bridgeCookies(tab); len(left) != 0 || !strings.HasPrefix(location(tab), w.provider.Issuer) {

@@ -55,7 +55,7 @@ func TestAnotherSiteCannotLogAUserOut(t *testing.T) {
 			// The user can still say yes.
 			tab.Open(origin(w.Rig, scheme, "other.test"))
 			tab.Follow(chromedp.Evaluate[chromedp.Void](fmt.Sprintf("location = %q", logout)))
-			tab.Follow(chromedp.Click(chromedp.CSS("button")))
+			w.logOut(tab, "button")
 			w.providerSaw("/revoke", 1)
 			w.begin(tab, "/")
 

@@ -110,6 +110,20 @@ func (w *wiki) logIn(tab *browser.Tab, target string) *rig.Echo {
 	return w.shows(tab, rig.Call{Target: target})
 }
 
+// logOut clicks on selector, and waits for the provider's page, which the bridge's own posts to.
+func (w *wiki) logOut(tab *browser.Tab, selector string) {
+	w.t.Helper()
+	browser.Run(tab, chromedp.Click(chromedp.CSS(selector)))
+	harness.Eventually(w.t, time.Minute, func() error {
+		// A page that is being replaced answers with an error.
+		at, err := chromedp.Run(tab.Context(), chromedp.Evaluate[string](`document.readyState == "complete" ? location.href : ""`))
+		if err == nil && !strings.HasPrefix(at, w.provider.Issuer) {
+			err = fmt.Errorf("the logout is at %q", at)
+		}
+		return err
+	})
+}
+
 // shows checks that the tab's page is the application's answer to call, made as the user.
 func (w *wiki) shows(tab *browser.Tab, call rig.Call) *rig.Echo {
 	w.t.Helper()

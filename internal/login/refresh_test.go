@@ -56,7 +56,7 @@ func TestASessionOutlivesRefusalsAndBriefStoreErrors(t *testing.T) {
 }
 
 func TestALogoutRevokesTheRefreshTokenEvenDuringARefresh(t *testing.T) {
-	simulate(t, 200, faults{refusals: true, storeErrors: true, logouts: true}, func(w *world) {
+	simulate(t, 300, faults{refusals: true, storeErrors: true, failures: true, logouts: true}, func(w *world) {
 		if w.loggedOut && w.refreshToken != "" {
 			w.t.Errorf("%s is still good at the provider", w.refreshToken)
 		}

@@ -107,6 +107,9 @@ func (r *replica) answer(sent string) (exchange.Token, error) {
 		return exchange.Token{}, &exchange.Error{Class: exchange.Unavailable, Reason: "refused", Unspent: true}
 	}
 	w.used[sent] = true
+	if r.happens(r.allowed.failures, 4) {
+		return exchange.Token{}, &exchange.Error{Class: exchange.Unavailable, Reason: "failed"}
+	}
 	if sent != w.refreshToken || r.happens(r.allowed.rejections, 12) {
 		w.refreshToken = ""
 		return exchange.Token{}, &exchange.Error{Class: exchange.Rejected, Reason: "rejected", Unspent: true}

@@ -21,6 +21,8 @@ const tokenLife = 20 * time.Second
 type faults struct {
 	// The provider may refuse without using the token, reject it, or use it and lose the reply.
 	refusals, rejections, lostReplies bool
+	// It may also fail before it has used the token, in a way that does not show that.
+	failures bool
 	// A call to the store may fail, before or after it takes effect. A long outage outlasts the retries.
 	storeErrors, longOutages bool
 	// A replica may die at any step, or refresh while another still does.
@@ -83,12 +85,16 @@ func (w *world) playRound() {
 		all.Go(w.newReplica(w.allowed).refresh)
 	}
 	if w.allowed.logouts && w.random.IntN(8) == 0 {
-		user := w.newReplica(faults{})
+		user := w.newReplica(faults{storeErrors: w.allowed.storeErrors})
 		user.pause(200 * time.Millisecond)
 		w.note(user, "logs the user out")
-		_, err := endSession(w.t.Context(), user, w.service.log, user, w.key, "")
-		w.must(err)
-		w.loggedOut = true
+		// The user tries again until it works. A session that had ended by itself does not count.
+		_, hadSession := w.session()
+		for failed := true; failed; {
+			_, err := endSession(w.t.Context(), user, w.service.log, user, w.key, "")
+			failed = err != nil
+		}
+		w.loggedOut = w.loggedOut || hadSession
 	}
 	all.Wait()
 }

@@ -11,8 +11,10 @@ import (
 	"encoding/json"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
@@ -44,6 +46,15 @@ type Options struct {
 	// EditIDToken may change an ID token before it is signed. ForgeIDToken signs it with another key.
 	EditIDToken  func(jwt.MapClaims)
 	ForgeIDToken bool
+
+	// The rest give the fake other providers' habits. Discovery adds to its document, or replaces parts.
+	Discovery map[string]any
+	// EditCallback may change the query that answers an authorization request.
+	EditCallback func(asked, answer url.Values)
+	// SignIDToken signs ID tokens in the fake's place.
+	SignIDToken func(jwt.MapClaims) string
+	// AccessClaims are added to each access token.
+	AccessClaims jwt.MapClaims
 }
 
 // Stats count what the fake has been asked.
@@ -144,10 +155,12 @@ func (f *Fake) Issuer() string { return f.origin + "/oauth2/openid/" + ClientID 
 func (f *Fake) TokenEndpoint() string { return f.origin + "/oauth2/token" }
 
 func (f *Fake) serveDiscovery(w http.ResponseWriter, _ *http.Request) {
-	_ = json.NewEncoder(w).Encode(map[string]string{
+	document := map[string]any{
 		"issuer": f.Issuer(), "token_endpoint": f.TokenEndpoint(), "authorization_endpoint": f.origin + "/ui/oauth2",
 		"revocation_endpoint": f.origin + "/oauth2/token/revoke", "jwks_uri": f.Issuer() + "/public_key.jwk",
-	})
+	}
+	f.locked(func() { maps.Copy(document, f.opts.Discovery) })
+	_ = json.NewEncoder(w).Encode(document)
 }
 
 func (f *Fake) serveKeys(w http.ResponseWriter, _ *http.Request) {

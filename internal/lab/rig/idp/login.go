@@ -49,11 +49,16 @@ func (f *Fake) serveAuthorize(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	code := rand.Text()
+	var opts Options
 	f.locked(func() {
 		f.stats.Logins++
-		f.codes[code] = query
+		f.codes[code], opts = query, f.opts
 	})
-	http.Redirect(w, r, query.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {query.Get("state")}}.Encode(), http.StatusFound)
+	answer := url.Values{"code": {code}, "state": {query.Get("state")}}
+	if opts.EditCallback != nil {
+		opts.EditCallback(query, answer)
+	}
+	http.Redirect(w, r, query.Get("redirect_uri")+"?"+answer.Encode(), http.StatusFound)
 }
 
 // authenticated answers 401 unless the request has the client's secret.
@@ -122,6 +127,9 @@ func (f *Fake) idToken(opts Options, nonce string) string {
 	payload := jwt.MapClaims{"sub": User, "aud": ClientID, "nonce": nonce, "iat": time.Now().Unix(), "groups": []string{"staff"}}
 	if opts.EditIDToken != nil {
 		opts.EditIDToken(payload)
+	}
+	if opts.SignIDToken != nil {
+		return opts.SignIDToken(payload)
 	}
 	key := f.key
 	if opts.ForgeIDToken {

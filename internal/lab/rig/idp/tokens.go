@@ -73,6 +73,7 @@ type tokenReply struct {
 func (f *Fake) issue(w http.ResponseWriter, opts Options, account string, reply tokenReply) {
 	// "exp" has whole seconds, and is rounded up so that expires_in decides a short lifetime.
 	payload := jwt.MapClaims{"sub": account, "aud": ClientID, "scope": reply.Scope, "jti": rand.Text(), "exp": time.Now().Add(opts.Lifetime).Unix() + 1}
+	maps.Copy(payload, opts.AccessClaims)
 	if opts.Padding > 0 {
 		payload["padding"] = strings.Repeat("x", opts.Padding*3/4)
 	}

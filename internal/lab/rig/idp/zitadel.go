@@ -46,6 +46,9 @@ func NewZitadel(lifetime time.Duration, redirectURIs ...string) (*Zitadel, error
 	z.server = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		z.mu.Lock()
 		z.calls[cmp.Or(r.PostFormValue("grant_type"), r.URL.Path)]++
+		if r.PostFormValue("id_token_hint") != "" {
+			z.calls["id_token_hint"]++
+		}
 		z.mu.Unlock()
 		handler.ServeHTTP(w, r)
 	})}
@@ -56,7 +59,8 @@ func NewZitadel(lifetime time.Duration, redirectURIs ...string) (*Zitadel, error
 // Stop closes the provider.
 func (z *Zitadel) Stop() { z.server.Close() }
 
-// Calls returns how many requests have come for a grant type, or else for a path.
+// Calls returns how many requests have come for a grant type, or else for a path. "id_token_hint"
+// counts those that have one in a form.
 func (z *Zitadel) Calls(what string) int {
 	z.mu.Lock()
 	defer z.mu.Unlock()

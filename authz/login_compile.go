@@ -43,6 +43,7 @@ func (l Login) compile(rt *route) (*Login, error) {
 	var err error
 	l.idTokens, err = l.Provider.Verifier(exchange.Validation{
 		Audience: []string{l.Provider.ClientID()}, Algorithms: exchange.Algorithms(), Leeway: 30 * time.Second,
+		AllowBound: true,
 	})
 	errs.Nest("", err)
 	return &l, errs.Err()

@@ -2,6 +2,8 @@ package authz
 
 import (
 	"bytes"
+	"crypto/ed25519"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"log/slog"
@@ -103,12 +105,14 @@ func TestAGatewayWhoseClockIsBehindIsWarnedOfOnce(t *testing.T) {
 }
 
 func TestKeySetsAreFetchedSideBySide(t *testing.T) {
+	public, _, err := ed25519.GenerateKey(nil)
+	must(t, err)
 	var arrived sync.WaitGroup
 	arrived.Add(2)
 	keys := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		arrived.Done()
 		arrived.Wait() // for the other, which a fetch in sequence would never send
-		_, _ = io.WriteString(w, `{"keys":[]}`)
+		_, _ = io.WriteString(w, `{"keys":[{"kty":"OKP","crv":"Ed25519","x":"`+base64.RawURLEncoding.EncodeToString(public)+`"}]}`)
 	}))
 	defer keys.Close()
 	var routes []Route

@@ -93,12 +93,6 @@ func (r errorRules) judge(reply errorReply) verdict {
 	return v
 }
 
-// statusClass reads a status alone.
-func statusClass(status int, _ bool) (Class, string) {
-	v := errorRules{}.judge(errorReply{status: status})
-	return v.class, v.reason
-}
-
 func isOutageStatus(status int) bool {
 	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }

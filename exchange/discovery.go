@@ -34,6 +34,14 @@ func (c *Client) Metadata(ctx context.Context) (Metadata, error) {
 	return *c.metadata.Load(), nil
 }
 
+// Known is Metadata without a network call. Until discovery has succeeded it has only what [Options] say.
+func (c *Client) Known() Metadata {
+	if meta := c.metadata.Load(); meta != nil {
+		return *meta
+	}
+	return *c.opts.withOverrides(Metadata{Issuer: c.opts.Issuer})
+}
+
 func (c *Client) discover(ctx context.Context) error {
 	document, err := c.fetchDiscovery(ctx)
 	if err != nil {
@@ -77,7 +85,7 @@ func (c *Client) fetchDiscovery(ctx context.Context) (document discoveryDocument
 		failure := AsError(err)
 		return document, unsent(failure.Class, "discovery: %s", failure.Reason).because(failure.Fault)
 	}
-	if class, _ := statusClass(reply.status, false); class == Unavailable {
+	if isOutageStatus(reply.status) {
 		return document, unsent(Unavailable, "discovery: %s answered %d", address, reply.status)
 	}
 

@@ -2,32 +2,36 @@ package exchange
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/MicahParks/jwkset"
-	"github.com/MicahParks/keyfunc/v3"
-
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 	"github.com/authzbridge/authzbridge/internal/base/bug"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
 const (
-	// refetchInterval is the least time between two fetches of a key set, however many unknown key
-	// ids arrive. It is also the longest that a newly rotated key can be refused.
+	// refetchInterval is the least time between two fetches of a key set, however many tokens fail to
+	// verify. It is also the longest that a key which signs as soon as it is published can be refused.
 	refetchInterval = 2 * time.Second
-	// keySetMaxAge bounds how long a withdrawn key is trusted while the provider is up.
+	// keySetMaxAge bounds how long a withdrawn key is trusted while its key set can be fetched.
 	keySetMaxAge = 5 * time.Minute
+	// maxNamedKeys bounds a message about a key set.
+	maxNamedKeys = 8
 )
 
-// keySets are a client's key sets by URL, where "" is the one that discovery names.
+// keySets are a client's key sets.
 type keySets struct {
-	mu    sync.Mutex
+	mu sync.Mutex
+	// byURL lets verifiers share a set. "" is the provider's own.
 	byURL map[string]*keySet
+	// inUse are the sets to keep fresh, by URL. Until it is set, all are.
+	inUse map[string]*keySet
 }
 
 type keySet struct {
@@ -37,9 +41,11 @@ type keySet struct {
 
 // keyState is the outcome of the last fetch. A failed one keeps the keys of the one before.
 type keyState struct {
-	keys    keyfunc.Keyfunc
+	keys    []signingKey
 	fetched time.Time
 	err     error
+	// unusable names the keys that were skipped, if any were.
+	unusable error
 }
 
 func (c *Client) keySet(url string) *keySet {
@@ -56,11 +62,38 @@ func (c *Client) keySet(url string) *keySet {
 	return c.keys.byURL[url]
 }
 
-// refreshKeys fetches the key sets that are missing or old.
+// KeepKeysOf has [Client.KeepWarm] refresh only the key sets of these verifiers, and forgets the rest.
+// It is for a client that outlives a configuration. Other clients' verifiers are ignored.
+func (c *Client) KeepKeysOf(verifiers []*Verifier) {
+	inUse := map[string]*keySet{}
+	for _, v := range verifiers {
+		if v.client == c {
+			inUse[v.keys.url] = v.keys
+		}
+	}
+	c.keys.mu.Lock()
+	defer c.keys.mu.Unlock()
+	c.keys.byURL, c.keys.inUse = maps.Clone(inUse), inUse
+}
+
+// keepKeysFresh has a timer of its own, since a key set can be up while the token endpoint is down.
+func (c *Client) keepKeysFresh(ctx context.Context) {
+	for backoff.Sleep(ctx, retryInterval) {
+		c.refreshKeys(ctx)
+		backoff.Sleep(ctx, refetchInterval)
+	}
+}
+
+// refreshKeys fetches the key sets that are missing, old or failing.
 func (c *Client) refreshKeys(ctx context.Context) {
 	c.keys.mu.Lock()
-	sets := slices.Collect(maps.Values(c.keys.byURL))
+	wanted := c.keys.inUse
+	if wanted == nil {
+		wanted = c.keys.byURL
+	}
+	sets := slices.Collect(maps.Values(wanted))
 	c.keys.mu.Unlock()
+
 	var fetches sync.WaitGroup
 	for _, set := range sets {
 		if state := set.state.Load(); state.err != nil || time.Since(state.fetched) > keySetMaxAge {
@@ -83,45 +116,52 @@ func (c *Client) fetchUnless(ctx context.Context, set *keySet, skip func() bool)
 		if skip() {
 			return nil
 		}
-		keys, err := c.fetchKeys(ctx, set.url)
+		next, err := c.fetchKeys(ctx, set.url)
 		if err != nil {
-			keys, err = set.state.Load().keys, AsError(err)
+			failure := *AsError(err)
+			if next = *set.state.Load(); next.keys != nil && failure.Fault == fault.KeySetUnusable {
+				failure.Class = Unavailable // the address has been right, so the provider is at fault
+			}
+			next.err = &failure
 		}
-		set.state.Store(&keyState{keys, time.Now(), err})
+		next.fetched = time.Now()
+		set.state.Store(&next)
 		return nil
 	})
 	return done
 }
 
-func (c *Client) fetchKeys(ctx context.Context, url string) (_ keyfunc.Keyfunc, err error) {
+func (c *Client) fetchKeys(ctx context.Context, url string) (state keyState, err error) {
 	defer bug.Catch(&err) // it must be stored with the set, or the token would get the blame
 	if url == "" {
 		meta, err := c.Metadata(ctx)
 		if err != nil {
-			return nil, err
+			return state, err
 		}
 		if url = meta.JWKSURI; url == "" {
-			return nil, unsent(Misconfigured, "discovery gave no usable jwks_uri; set validate.jwksUrl")
+			return state, unsent(Misconfigured, "discovery gave no usable jwks_uri; set jwksUrl").because(fault.KeySetUnusable)
 		}
 	}
 	reply, err := c.roundTrip(ctx, http.MethodGet, url, nil, "")
-	if err != nil {
-		return nil, err
-	}
-	var document jwkset.JWKSMarshal
-	if reply.status != http.StatusOK || json.Unmarshal(reply.body, &document) != nil {
-		class, _ := statusClass(reply.status, false)
-		return nil, unsent(class, "%s answered %d with no key set; check validate.jwksUrl or issuer", url, reply.status)
+	switch {
+	case err != nil:
+		return state, err
+	case isOutageStatus(reply.status):
+		return state, unsent(Unavailable, "%s answered %d with no key set", url, reply.status)
+	case reply.status != http.StatusOK:
+		return state, unsent(Unusable, "%s answered %d with no key set; check jwksUrl or issuer", url, reply.status).because(fault.KeySetUnusable)
 	}
 
-	// RFC 7517 section 5: a key that is not understood is skipped. So are symmetric keys, as only
-	// public parts are read.
-	storage := jwkset.NewMemoryStorage()
-	for _, raw := range document.Keys {
-		key, err := jwkset.NewJWKFromMarshal(raw, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true})
-		if err == nil && raw.USE != jwkset.UseEnc {
-			_ = storage.KeyWrite(ctx, key) // memory cannot fail
-		}
+	keys, unusable := parseKeySet(reply.body)
+	named := strings.Join(unusable[:min(len(unusable), maxNamedKeys)], ", and ")
+	switch {
+	case len(keys) == 0 && named == "":
+		return state, unsent(Unusable, "%s answered with no signing key; check jwksUrl or issuer", url).because(fault.KeySetUnusable)
+	case len(keys) == 0:
+		return state, unsent(Unusable, "%s has no usable signing key: %s", url, named).because(fault.KeySetUnusable)
+	case named != "":
+		state.unusable = unsent(Unusable, "at %s, %s", url, named).because(fault.KeyUnusable)
 	}
-	return keyfunc.New(keyfunc.Options{Storage: storage})
+	state.keys = keys
+	return state, nil
 }

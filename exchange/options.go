@@ -50,10 +50,14 @@ type Options struct {
 	// PrivateKey is PEM that signs client assertions, and KeyID their "kid".
 	PrivateKey Secret
 	KeyID      string
-	// AssertionAudience is their "aud". The default is the token endpoint.
+	// Certificate is PEM for PrivateKey, which may hold it itself. It gives the assertions an "x5t".
+	Certificate Secret
+	// AssertionAudience is their "aud". The default is the preset's, mostly the token endpoint.
 	AssertionAudience string
 	// ClientAssertion is a ready-made one, such as a projected service account token.
 	ClientAssertion Secret
+	// ClientAssertionType is "jwt-bearer", the default, or "jwt-spiffe", or a URI.
+	ClientAssertionType string
 	// CertFile and KeyFile are the TLS client certificate, read at each handshake.
 	CertFile, KeyFile string
 
@@ -76,6 +80,9 @@ func (o *Options) applyDefaults(p preset) {
 	o.Queue = cmp.Or(o.Queue, 1024)
 	if o.Issuer == "" {
 		o.TokenEndpoint = cmp.Or(o.TokenEndpoint, p.tokenEndpoint)
+		if base, ok := strings.CutSuffix(o.TokenEndpoint, "/token"); ok && p.authorizeBesideToken {
+			o.AuthorizationEndpoint = cmp.Or(o.AuthorizationEndpoint, base+"/authorize")
+		}
 	}
 	o.ClientAuth = cmp.Or(o.ClientAuth, o.inferClientAuth(p))
 }

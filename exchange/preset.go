@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"time"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 type preset struct {
 	tokenEndpoint string
 	concurrency   int
+	// authorizeBesideToken says that the authorization endpoint is "authorize" beside "token".
+	authorizeBesideToken bool
 
 	// grantType, subjectParam and fixed reshape the request for a provider with a grant of its own.
 	grantType    string
@@ -45,6 +48,8 @@ type preset struct {
 	subjectKeyIsPrivate bool
 	// expiryClaim is where a subject token states its end, if not in "exp".
 	expiryClaim string
+	// revocationGrace is how long after its "issued_at" the provider still exchanges a revoked token.
+	revocationGrace time.Duration
 
 	// errors are the provider's refusals that the standard would blame on the wrong party, or not explain.
 	errors []errorRule
@@ -66,6 +71,7 @@ func presets() map[string]preset {
 			subjectIsJWS:        true,
 			subjectKeyIsPrivate: true,
 			expiryClaim:         "expiry",
+			revocationGrace:     5 * time.Minute,
 			issuerHint:          "Kanidm has one issuer for each client: use https://HOST/oauth2/openid/CLIENT_ID",
 			errors:              kanidmErrors(),
 		},
@@ -107,6 +113,8 @@ func presets() map[string]preset {
 			required:      []string{"client_id", "scope"},
 			refused:       []string{"audience", "subject_token_type", "requested_token_type", "actor_token"},
 			secretInBody:  true,
+
+			authorizeBesideToken: true,
 		},
 		"google-sts": {
 			tokenEndpoint:  "https://sts.googleapis.com/v1/token",

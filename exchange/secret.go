@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Secret is a value, or a file that is read at each use so that a rotation takes effect at once.
@@ -16,7 +19,8 @@ type Secret struct {
 // IsSet reports whether there is a value or a file.
 func (s Secret) IsSet() bool { return s != Secret{} }
 
-// Read returns the secret. A file loses the byte order mark and final line breaks that editors add.
+// Read returns the secret. A file is UTF-8, unless a byte order mark says UTF-16, and it loses the
+// final line breaks that editors add.
 func (s Secret) Read() (string, error) {
 	if s.File == "" {
 		return s.Value, nil
@@ -25,8 +29,12 @@ func (s Secret) Read() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	value := strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
-	if value == "" {
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	value := strings.TrimRight(string(data), "\r\n")
+	switch {
+	case err != nil || strings.ContainsRune(value, 0):
+		return "", fmt.Errorf("%s is not text, or is UTF-16 with no byte order mark; save it as UTF-8", s.File)
+	case value == "":
 		return "", fmt.Errorf("%s is empty", s.File)
 	}
 	return value, nil

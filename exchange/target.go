@@ -166,6 +166,20 @@ func (t *Target) SubjectExpiry(subject string) time.Time {
 	return claims.Of(subject).Time(cmp.Or(t.client.preset.expiryClaim, "exp"))
 }
 
+// RevocableFrom returns when the provider starts to honour a revocation of subject. That is zero, or
+// past, for all but a new token of a provider that has a grace period.
+func (t *Target) RevocableFrom(subject string) time.Time {
+	grace := t.client.preset.revocationGrace
+	if grace == 0 {
+		return time.Time{}
+	}
+	issued := claims.Of(subject).Time("issued_at")
+	if issued.IsZero() {
+		return time.Time{}
+	}
+	return Sooner(issued, time.Now()).Add(grace + maxSkew)
+}
+
 // Exchange swaps subject for a token. An urgent exchange goes ahead of the queue. It is tried once, and
 // while the provider is down it fails at once, unless it can be the next probe.
 func (t *Target) Exchange(ctx context.Context, subject string, urgent bool) (Token, error) {

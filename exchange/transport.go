@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -16,47 +14,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/base/field"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
 // maxRetryAfter keeps one mistaken header from shutting the provider out for long.
 const maxRetryAfter = 5 * time.Minute
-
-func newHTTPClient(o *Options, errs *field.Errors) *http.Client {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
-	if o.CA != nil {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(o.CA) {
-			errs.Add("tls.caFile", "holds no PEM certificate")
-		}
-	}
-	if o.CertFile != "" || o.KeyFile != "" {
-		config.ClientSessionCache = nil // a resumed session would go on presenting a rotated certificate
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			cert, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
-			return &cert, err
-		}
-		if _, err := config.GetClientCertificate(nil); err != nil {
-			errs.Add("tls.certFile", "certFile and keyFile must be a PEM certificate and its key: %v", err)
-		}
-	}
-	return &http.Client{
-		// A 307 would repost the subject token to wherever it points.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			DialContext:            (&net.Dialer{Timeout: 2 * time.Second, KeepAlive: 15 * time.Second}).DialContext,
-			TLSClientConfig:        config,
-			TLSHandshakeTimeout:    5 * time.Second,
-			ForceAttemptHTTP2:      true,
-			HTTP2:                  &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 2 * time.Second},
-			MaxIdleConns:           o.Concurrency + warmConnections,
-			MaxIdleConnsPerHost:    o.Concurrency + warmConnections,
-			IdleConnTimeout:        25 * time.Second, // closed before the provider closes them; Kanidm may at 30 s
-			MaxResponseHeaderBytes: 64 << 10,
-		},
-	}
-}
 
 // tokenRequest is one authenticated form POST.
 type tokenRequest struct {
@@ -77,7 +39,7 @@ func (c *Client) post(ctx context.Context, endpoint string, r tokenRequest) (htt
 	}
 	for first := true; ; first = false {
 		// Authenticated afresh for each try, as an assertion is good only once.
-		basicSecret, err := c.authenticate(r)
+		basicSecret, err := c.authenticate(r, endpoint)
 		if err != nil {
 			return httpReply{}, err
 		}
@@ -160,7 +122,7 @@ func transportError(host string, err error, answered bool) *Error {
 		err = wrapper.Err
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return &Error{Class: Misconfigured, Reason: host + ": " + err.Error() + "; check tls.caFile"}
+		return &Error{Class: Misconfigured, Fault: fault.CertificateUntrusted, Reason: host + ": " + err.Error() + "; check tls.caFile"}
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

@@ -3,6 +3,7 @@ package exchange
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -25,6 +26,9 @@ type Validation struct {
 	Algorithms []string
 	// Leeway allows for clock skew in "exp" and "nbf".
 	Leeway time.Duration
+	// AllowBound accepts a token that "cnf" binds to a key. The bridge checks no proof of that key, so
+	// this is only for tokens that come straight from the provider.
+	AllowBound bool
 }
 
 // Algorithms returns all that [Validation.Algorithms] accepts.
@@ -36,15 +40,14 @@ func Algorithms() []string {
 type Verifier struct {
 	client *Client
 	keys   *keySet
-	issuer string
-	others []string
+	wanted Validation
 	parser *jwt.Parser
 }
 
 // Verifier checks v. Errors name its fields by their configuration keys.
 func (c *Client) Verifier(v Validation) (*Verifier, error) {
 	var errs field.Errors
-	if c.opts.Issuer == "" && (v.Issuer == "" || v.JWKSURL == "") {
+	if c.opts.Issuer == "" && (v.Issuer == "" || v.JWKSURL+c.opts.JWKSURL == "") {
 		errs.Add("", "set issuer and jwksUrl here, or issuer on the provider")
 	}
 	if v.JWKSURL != "" {
@@ -66,7 +69,7 @@ func (c *Client) Verifier(v Validation) (*Verifier, error) {
 	if len(v.Audience) > 0 {
 		options = append(options, jwt.WithAudience(v.Audience...))
 	}
-	return &Verifier{client: c, keys: c.keySet(v.JWKSURL), issuer: v.Issuer, others: v.OtherIssuers, parser: jwt.NewParser(options...)}, nil
+	return &Verifier{client: c, keys: c.keySet(v.JWKSURL), wanted: v, parser: jwt.NewParser(options...)}, nil
 }
 
 // Client returns the provider whose keys the verifier uses.
@@ -81,58 +84,75 @@ func (v *Verifier) Warm(ctx context.Context) error {
 	return cmp.Or(v.keys.state.Load().err, ctx.Err())
 }
 
-// Verify checks token's signature, issuer, audience and times. If its key is unknown, the key set is
-// fetched again in the background; done is false if ctx ends before that does.
-func (v *Verifier) Verify(ctx context.Context, token string) (done bool, err error) {
-	if known, err := v.check(token); known {
-		return true, err
-	}
-	if !v.client.refetch(ctx, v.keys) {
-		return false, nil
-	}
-	if known, err := v.check(token); known {
-		return true, err
-	}
-	// With the key set out of reach, an unknown key is not held against the token.
-	return true, cmp.Or(v.keys.state.Load().err, error(unsent(Rejected, "the token is signed with an unknown key")))
+// KeyProblem returns what is wrong with the key set: why its last fetch failed, or else which of its
+// keys cannot be used. It makes no network call.
+func (v *Verifier) KeyProblem() error {
+	state := v.keys.state.Load()
+	return cmp.Or(state.err, state.unusable)
 }
 
-// check reports known == false if the verdict needs a key, or an issuer, that is not at hand.
-func (v *Verifier) check(token string) (known bool, err error) {
-	keys, issuer := v.keys.state.Load().keys, v.issuer
-	if issuer == "" {
-		issuer = v.client.opts.Issuer
-		if meta := v.client.metadata.Load(); meta != nil {
-			issuer = meta.Issuer
+// Verify checks token's signature, issuer, audience and times. If no key at hand verifies it, the key
+// set is fetched again in the background; done is false if ctx ends before that does.
+func (v *Verifier) Verify(ctx context.Context, token string) (done bool, err error) {
+	payload, err := v.check(token)
+	if errors.Is(err, errNoKey) || errors.Is(err, errBadSignature) {
+		if !v.client.refetch(ctx, v.keys) {
+			return false, nil
 		}
-	}
-
-	known = true
-	var payload jwt.RegisteredClaims
-	_, err = v.parser.ParseWithClaims(token, &payload, func(t *jwt.Token) (key any, err error) {
-		if keys == nil {
-			err = jwt.ErrTokenUnverifiable
-		} else {
-			key, err = keys.Keyfunc(t)
-		}
-		known = err == nil
-		return key, err
-	})
-	if err == nil && payload.Issuer != issuer && !slices.Contains(v.others, payload.Issuer) {
-		err = jwt.ErrTokenInvalidIssuer
+		payload, err = v.check(token)
 	}
 	if err == nil {
 		return true, nil
 	}
-
-	// The library's full messages can quote the token, so only its fixed ones are passed on.
-	for _, cause := range []error{
-		jwt.ErrTokenExpired, jwt.ErrTokenNotValidYet, jwt.ErrTokenInvalidIssuer, jwt.ErrTokenInvalidAudience,
-		jwt.ErrTokenRequiredClaimMissing, jwt.ErrTokenSignatureInvalid,
-	} {
-		if errors.Is(err, cause) {
-			return known, unsent(Rejected, "%v", cause)
-		}
+	// With the key set out of reach, an unknown key is not held against the token.
+	if failure := v.keys.state.Load().err; failure != nil && errors.Is(err, errNoKey) {
+		return true, failure
 	}
-	return known, unsent(Rejected, "token is not a valid JWT")
+	return true, v.explain(token, payload, err)
 }
+
+var (
+	errNoKey        = errors.New("no key fits")
+	errBadSignature = errors.New("no key that fits verifies it")
+	errCritical     = errors.New("an extension is critical")
+	errBound        = errors.New("bound to a key")
+)
+
+// verifiedClaims are the claims that a Verifier reads.
+type verifiedClaims struct {
+	jwt.RegisteredClaims
+	Confirmation map[string]json.RawMessage `json:"cnf"`
+}
+
+// check verifies token with the keys at hand. Its errors may quote the token.
+func (v *Verifier) check(token string) (payload verifiedClaims, err error) {
+	var candidates jwt.VerificationKeySet
+	_, err = v.parser.ParseWithClaims(token, &payload, func(t *jwt.Token) (any, error) {
+		if t.Header["crit"] != nil {
+			return nil, errCritical
+		}
+		id, _ := t.Header["kid"].(string)
+		for _, key := range v.keys.state.Load().keys {
+			if key.mayHaveSigned(id, t.Method.Alg()) {
+				candidates.Keys = append(candidates.Keys, key.public)
+			}
+		}
+		if len(candidates.Keys) == 0 {
+			return nil, errNoKey
+		}
+		return candidates, nil
+	})
+	switch {
+	case errors.Is(err, jwt.ErrTokenSignatureInvalid) && len(candidates.Keys) > 0:
+		return payload, errBadSignature
+	case err != nil:
+		return payload, err
+	case payload.Issuer != v.issuer() && !slices.Contains(v.wanted.OtherIssuers, payload.Issuer):
+		return payload, jwt.ErrTokenInvalidIssuer
+	case len(payload.Confirmation) > 0 && !v.wanted.AllowBound:
+		return payload, errBound
+	}
+	return payload, nil
+}
+
+func (v *Verifier) issuer() string { return cmp.Or(v.wanted.Issuer, v.client.Known().Issuer) }

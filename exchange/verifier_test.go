@@ -110,7 +110,8 @@ func TestAVerifierAcceptsOnlyWhatItWasToldTo(t *testing.T) {
 
 func TestAnUnknownKeyIsRefetchedInTheBackgroundAndSparingly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		key, keys := newECKey(t), &keyServer{}
+		key, others := newECKey(t), []jose.JSONWebKey{{KeyID: "other", Key: newECKey(t).Public()}}
+		keys := &keyServer{keys: others}
 		v := newVerifier(t, keys)
 		token := func(kid string) string { return sign(t, jwt.SigningMethodES256, kid, key, nil) }
 
@@ -137,7 +138,7 @@ func TestAnUnknownKeyIsRefetchedInTheBackgroundAndSparingly(t *testing.T) {
 		verifies(t, v, "a known key in an outage", token("new"), "")
 
 		time.Sleep(keySetMaxAge)
-		keys.set(func() { keys.keys, keys.down = nil, false })
+		keys.set(func() { keys.keys, keys.down = others, false })
 		v.client.refreshKeys(t.Context())
 		verifies(t, v, "a withdrawn key", token("new"), Rejected)
 	})

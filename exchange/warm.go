@@ -4,22 +4,25 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/authzbridge/authzbridge/exchange/internal/schedule"
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 )
 
 const (
 	warmConnections = 4
 	warmInterval    = 10 * time.Second
 	retryInterval   = 200 * time.Millisecond
+	healthInterval  = time.Second
 )
 
 // Warm does discovery if that is still needed, and leaves connections to the token endpoint open in
 // the pool that exchanges use. It sends HEAD, which costs the provider no work. It also fails while
-// exchanges show the provider to be down.
+// exchanges show the provider to be down or hung.
 func (c *Client) Warm(ctx context.Context) error {
 	meta, err := c.Metadata(ctx)
 	if err != nil {
@@ -56,8 +59,11 @@ func (c *Client) Warm(ctx context.Context) error {
 	if err := probes.Wait(); err != nil {
 		return err
 	}
-	if health := c.Health(); health.Failing && health.Outage != nil {
+	switch health := c.Health(); {
+	case health.Failing && health.Outage != nil:
 		return health.Outage
+	case health.Failing:
+		return unsent(Unavailable, "%s takes requests, and has stopped answering them", meta.TokenEndpoint)
 	}
 	return nil
 }
@@ -67,7 +73,7 @@ func (c *Client) probe(ctx context.Context, endpoint string) error {
 	reply, err := c.roundTrip(ctx, http.MethodHead, endpoint, nil, "")
 	if err != nil {
 		failure := AsError(err)
-		return unsent(failure.Class, "%s", failure.Reason)
+		return unsent(failure.Class, "%s", failure.Reason).because(failure.Fault)
 	}
 	// Servers refuse HEAD in many ways, but these come from a proxy with nothing behind it.
 	if reply.status >= http.StatusBadGateway && reply.status <= http.StatusGatewayTimeout {
@@ -82,25 +88,31 @@ func (c *Client) probe(ctx context.Context, endpoint string) error {
 // It has nothing to do with a route's keepWarm setting, which refreshes tokens.
 func (c *Client) KeepWarm(ctx context.Context, report func(error)) {
 	defer c.http.CloseIdleConnections()
+	var keys sync.WaitGroup
+	defer keys.Wait()
+	keys.Go(func() { c.keepKeysFresh(ctx) })
 	for {
 		err := c.Warm(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		report(err)
-
-		select {
-		case <-time.After(retryInterval):
-		case <-ctx.Done():
+		if !backoff.Sleep(ctx, retryInterval) {
 			return
 		}
-		if err != nil {
-			continue
+		if err == nil {
+			c.awaitNextWarming(ctx)
 		}
-		c.refreshKeys(ctx)
+	}
+}
+
+// awaitNextWarming returns after warmInterval, or sooner at a sign that the provider is failing.
+func (c *Client) awaitNextWarming(ctx context.Context) {
+	for due := time.Now().Add(warmInterval); time.Now().Before(due) && !c.Health().Failing; {
 		select {
-		case <-time.After(warmInterval):
+		case <-time.After(healthInterval):
 		case <-c.connectionFailed:
+			return
 		case <-ctx.Done():
 			return
 		}

@@ -17,7 +17,17 @@ type Set map[string]json.RawMessage
 func Of(token string) Set { return Segment(token, 1) }
 
 // Segment decodes part i of a three-part JWS as a JSON object, or returns nil.
-func Segment(token string, i int) Set {
+func Segment(token string, i int) Set { return Parse(decodePart(token, i)) }
+
+// Payload returns the JSON object in token, or nil if it is not a JWT.
+func Payload(token string) []byte {
+	if payload := decodePart(token, 1); Parse(payload) != nil {
+		return payload
+	}
+	return nil
+}
+
+func decodePart(token string, i int) []byte {
 	if strings.Count(token, ".") != 2 {
 		return nil
 	}
@@ -25,7 +35,7 @@ func Segment(token string, i int) Set {
 	if err != nil {
 		return nil
 	}
-	return Parse(raw)
+	return raw
 }
 
 // Values returns a claim as text: one item for a scalar or an object, one each for an array, and

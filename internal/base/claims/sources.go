@@ -12,7 +12,7 @@ type Sources []Set
 // Parse decodes a JSON object, such as a userinfo reply, or returns nil.
 func Parse(document []byte) Set {
 	var set Set
-	if json.Unmarshal(document, &set) != nil {
+	if len(document) == 0 || json.Unmarshal(document, &set) != nil {
 		return nil
 	}
 	return set

@@ -100,6 +100,9 @@ func (t *Table) RouteOf(method, host, path string) string {
 	return rt.Name
 }
 
+// Verifiers returns all that the routes verify tokens with, ID tokens included.
+func (t *Table) Verifiers() []*exchange.Verifier { return slices.Clone(t.verifiers) }
+
 // WarmKeys fetches the key sets that the routes verify tokens with, unless they are at hand.
 func (t *Table) WarmKeys(ctx context.Context) error {
 	return t.WarmKeysOf(ctx, func(*exchange.Client) bool { return true })

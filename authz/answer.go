@@ -46,7 +46,7 @@ func (a *Authorizer) Answer(ctx context.Context, r *Request, w Waiting) Answer {
 		answer.Set, answer.Remove, answer.Header = d.Set, d.Remove, d.CORS
 	} else {
 		answer.Status = d.Reply.Status
-		answer.Header, answer.Body = d.render(r)
+		answer.Header, answer.Body = d.render(a.live.Load().Routes, r)
 	}
 	a.telemetry.End(ctx, call, telemetry.Result{
 		Request: r, Host: r.Host, Method: r.Method, Route: d.Route, Allowed: answer.Allowed, HadCredential: d.credential != "",

@@ -12,6 +12,14 @@ func (p Reply) needsChallenge() bool {
 	return p.Status == http.StatusUnauthorized || p.Header.Get("WWW-Authenticate") != ""
 }
 
+// claimsChallenge returns the claims that the provider wants of the caller's next token, if it named any.
+func (p Reply) claimsChallenge() string {
+	if p.failure == nil {
+		return ""
+	}
+	return p.failure.Challenge
+}
+
 // challenge completes a denial's WWW-Authenticate header with what a client needs to get the right
 // token: the scopes to ask for (RFC 6750 section 3), and where to ask (RFC 9728 section 5.1).
 func (s *snapshot) challenge(reply Reply, rt *route, r *Request) Reply {
@@ -20,7 +28,12 @@ func (s *snapshot) challenge(reply Reply, rt *route, r *Request) Reply {
 		if value != "Bearer" {
 			value += ","
 		}
-		value += " " + name + `="` + text + `"`
+		value += " " + name + `="` + strings.NewReplacer(`"`, "%22", `\`, "%5C").Replace(text) + `"`
+	}
+	if reply.claimsChallenge() != "" && rt.Exchange != nil {
+		if address := rt.Exchange.Client().Known().AuthorizationEndpoint; address != "" {
+			add("authorization_uri", address)
+		}
 	}
 	if rt.scopeChallenge != "" {
 		add("scope", rt.scopeChallenge)

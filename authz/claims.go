@@ -32,7 +32,11 @@ func (rt *route) callerClaims(subject Grant) claims.Sources {
 	case subject.Token == subject.Identity:
 		return claims.Sources{claims.Of(subject.Identity)}
 	}
-	return claims.Sources{claims.Of(subject.Identity), claims.Of(subject.Token), claims.Parse(subject.UserInfo)}
+	return sessionClaims(subject)
+}
+
+func sessionClaims(session Grant) claims.Sources {
+	return claims.Sources{claims.Of(session.Identity), claims.Of(session.Token), claims.Parse(session.UserInfo)}
 }
 
 // checkClaims returns the denial for a caller who lacks a required claim, or nil.
@@ -65,7 +69,7 @@ func isScopeClaim(name string) bool { return name == "scope" || name == "scp" }
 
 // claimHeaders reads the issued claims first, and then the caller's.
 func (s *snapshot) claimHeaders(rt *route, g Grant) ([]Header, *Reply) {
-	sources := append(claims.Sources{claims.Of(g.Token), claims.Of(g.issuedIDToken)}, g.caller...)
+	sources := append(claims.Sources{claims.Of(g.Token), claims.Parse(g.issuedClaims)}, g.caller...)
 	var headers []Header
 	size := 0
 	for _, h := range rt.claimHeaders {

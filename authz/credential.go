@@ -2,6 +2,7 @@ package authz
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/authzbridge/authzbridge/exchange"
@@ -22,19 +23,30 @@ func (s *snapshot) credential(rt *route, r *Request) (value string, isSession bo
 }
 
 // resolveSession returns a session's access token. rejected is one that an exchange has just refused.
-func (s *snapshot) resolveSession(rt *route, r *Request, credential, rejected string, p *Patience) Grant {
-	return p.retryWhileUnavailable(rt.Login.Provider, func() Grant {
-		g := s.sessions.Resolve(s.visit(r), rt.Login, credential, rejected, p)
+func (s *snapshot) resolveSession(l *Login, r *Request, credential, rejected string, p *Patience) Grant {
+	return p.retryWhileUnavailable(l.Provider, func() Grant {
+		g := s.sessions.Resolve(s.visit(r), l, credential, rejected, p)
 		// A request never sends a refresh token twice. Nor can it take the slow path with no credential.
 		g.Reply.retryable = g.Reply.retryable && g.Reply.notSent && credential != ""
 		return g
 	})
 }
 
+// stepUp sends a person back to the provider with its claims challenge, which no refresh can meet.
+// Where that cannot be done, the refusal stands.
+func (s *snapshot) stepUp(rt *route, r *Request, credential string, refusal Grant, p *Patience) Grant {
+	l := *rt.Login
+	l.challenge = refusal.Reply.claimsChallenge()
+	if g := s.sessions.Resolve(s.visit(r), &l, credential, "", p); g.Reply.Status == http.StatusFound {
+		return g
+	}
+	return refusal
+}
+
 // bearerToken reads one header. The scheme is required in Authorization, and optional elsewhere.
 func bearerToken(name, value string) (string, *Reply) {
-	// Envoy joins repeated headers with a comma, which no bearer token holds.
-	if strings.IndexByte(value, ',') >= 0 {
+	// Envoy joins repeated headers with a comma, which no bearer token holds. Other schemes have their own.
+	if strings.IndexByte(value, ',') >= 0 && (name != authorization || namesBearer(value)) {
 		return "", new(badRequest("credential_repeated", "Send exactly one "+name+" header, with one value."))
 	}
 	token := strings.Trim(value, " \t")
@@ -53,6 +65,16 @@ func bearerToken(name, value string) (string, *Reply) {
 		}
 	}
 	return token, nil
+}
+
+// namesBearer reports whether any of the values that were joined into one starts with the Bearer scheme.
+func namesBearer(joined string) bool {
+	for value := range strings.SplitSeq(joined, ",") {
+		if scheme, _, _ := strings.Cut(strings.Trim(value, " \t"), " "); strings.EqualFold(scheme, "bearer") {
+			return true
+		}
+	}
+	return false
 }
 
 func verify(v *exchange.Verifier, token string, p *Patience) Grant {

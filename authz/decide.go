@@ -48,7 +48,7 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 
 	g := Grant{Outcome: Allow}
 	if !rt.Public {
-		g, d.credential = s.authorize(rt, r, p)
+		g, d.credential, d.isSession = s.authorize(rt, r, p)
 	}
 	switch d.Outcome = g.Outcome; {
 	case g.Outcome == Allow:
@@ -62,14 +62,14 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 }
 
 // authorize takes the request's credential through each step that its route asks for.
-func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, credential string) {
+func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, credential string, isSession bool) {
 	credential, isSession, problem := s.credential(rt, r)
 	var subject Grant
 	switch {
 	case problem != nil:
-		return deny(*problem), ""
+		return deny(*problem), "", false
 	case isSession:
-		subject = s.resolveSession(rt, r, credential, "", p)
+		subject = s.resolveSession(rt.Login, r, credential, "", p)
 	case rt.Verifier != nil:
 		subject = p.retryWhileUnavailable(rt.Verifier.Client(), func() Grant { return verify(rt.Verifier, credential, p) })
 	default:
@@ -77,11 +77,15 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 	}
 
 	g := s.applicationToken(rt, r, subject, p)
-	if isSession && subject.Token != "" && g.Reply.Status == http.StatusUnauthorized {
+	switch {
+	case !isSession || subject.Token == "" || g.Reply.Status != http.StatusUnauthorized:
+	case g.Reply.claimsChallenge() != "":
+		g = s.stepUp(rt, r, credential, g, p)
+	default:
 		// The provider may have ended the session. A refresh finds out, and so leads to a new login.
-		g = s.applicationToken(rt, r, s.resolveSession(rt, r, credential, subject.Token, p), p)
+		g = s.applicationToken(rt, r, s.resolveSession(rt.Login, r, credential, subject.Token, p), p)
 	}
-	return g, credential
+	return g, credential, isSession
 }
 
 // applicationToken checks the subject's claims, and exchanges its token if the route says so.

@@ -115,7 +115,7 @@ func TestAPageShowsUsersTextAsText(t *testing.T) {
 	r := request("GET", "api.test", `/"><script>`, "accept", "text/html", "x-request-id", "<script>")
 	d := Decision{Reply: malformed("<script>")}
 	d.Reply.Retry = r.ReturnURL()
-	if header, body := d.render(r); strings.Contains(string(body), "<script") || !strings.HasPrefix(header.Get("Content-Type"), "text/html") {
+	if header, body := d.render(&Table{}, r); strings.Contains(string(body), "<script") || !strings.HasPrefix(header.Get("Content-Type"), "text/html") {
 		t.Errorf("got %s", body)
 	}
 }

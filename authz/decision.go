@@ -41,13 +41,15 @@ type Decision struct {
 
 	// credential is what a pending request was sent with, so that a ticket can be bound to it.
 	credential string
+	// isSession says that the credential is a session's cookie.
+	isSession bool
 	// preflight says that Reply is the yes to a CORS preflight.
 	preflight bool
 }
 
-// denied returns a denial with d's route and CORS headers.
+// denied returns a denial with d's route and CORS headers, for the same caller.
 func (d Decision) denied(reply Reply) Decision {
-	return Decision{Route: d.Route, Reply: reply, CORS: d.CORS}
+	return Decision{Route: d.Route, Reply: reply, CORS: d.CORS, isSession: d.isSession}
 }
 
 // answerPreflight returns the answer to r under its route's CORS policy.
@@ -79,8 +81,8 @@ type Grant struct {
 
 	// caller is what is known of the caller from sources that are trusted, if the route reads claims.
 	caller claims.Sources
-	// issuedIDToken is the ID token that came with an exchanged Token, if one did.
-	issuedIDToken string
+	// issuedClaims is the payload of the ID token that came with an exchanged Token, if one did.
+	issuedClaims []byte
 }
 
 func deny(reply Reply) Grant { return Grant{Outcome: Deny, Reply: reply} }

@@ -128,5 +128,6 @@ func ProviderFailure(err error) Reply {
 		reply = providerUnavailable()
 		reply.retryable, reply.notSent, reply.retryAfter = e.Class == exchange.Unavailable, e.NotSent(), e.RetryAfter
 	}
+	reply.failure = e
 	return reply.Because(e.Error())
 }

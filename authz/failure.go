@@ -19,6 +19,7 @@ const (
 type failure struct {
 	Class     exchange.Class `json:"class"`
 	Reason    string         `json:"reason"`
+	Fault     exchange.Fault `json:"fault,omitempty"`
 	Challenge string         `json:"challenge,omitempty"`
 	RetryAt   time.Time      `json:"retryAt,omitzero"`
 }
@@ -39,7 +40,7 @@ func failureEntry(e *exchange.Error) cache.Entry {
 }
 
 func encodeFailure(e *exchange.Error) []byte {
-	f := failure{Class: e.Class, Reason: e.Error(), Challenge: e.Challenge}
+	f := failure{Class: e.Class, Reason: e.Error(), Fault: e.Fault, Challenge: e.Challenge}
 	if e.RetryAfter > 0 {
 		f.RetryAt = time.Now().Add(e.RetryAfter)
 	}
@@ -52,5 +53,5 @@ func decodeFailure(value []byte) error {
 	if err := json.Unmarshal(value, &f); err != nil {
 		return err
 	}
-	return &exchange.Error{Class: f.Class, Reason: f.Reason, Challenge: f.Challenge, RetryAfter: max(time.Until(f.RetryAt), 0)}
+	return &exchange.Error{Class: f.Class, Reason: f.Reason, Fault: f.Fault, Challenge: f.Challenge, RetryAfter: max(time.Until(f.RetryAt), 0)}
 }

@@ -45,7 +45,7 @@ func decideHTTPCheck(ctx context.Context, s *snapshot, r *Request) Decision {
 	if r.Target = strings.TrimPrefix(r.Target, "/check"); !strings.HasPrefix(r.Target, "/") {
 		r.Target = "/" + r.Target
 	}
-	return s.hold(ctx, r, holdWait)
+	return s.decide(r, s.holdPatience(ctx, r, holdWait))
 }
 
 func fitHTTPCheck(_ *Request, d Decision) Decision {
@@ -71,7 +71,7 @@ func decideForwardAuth(ctx context.Context, s *snapshot, r *Request) Decision {
 	if r.Method = method; r.Host == "" || r.Target == "" || !header.IsToken(method) {
 		return Decision{Reply: malformed("The proxy must send X-Forwarded-Host, X-Forwarded-Uri and X-Forwarded-Method, once each.")}
 	}
-	return s.hold(ctx, r, holdWait)
+	return s.decide(r, s.holdPatience(ctx, r, holdWait))
 }
 
 // fitForwardAuth keeps every 2xx for requests that are allowed, since these proxies read it so.

@@ -8,6 +8,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // minGain is the least that a refresh must be able to add to an entry's life.
@@ -78,9 +79,15 @@ func (j *exchangeJob) run(ctx context.Context, began time.Time, refresh bool, se
 
 	config, now, subjectEnd := &j.live.Load().Config, time.Now(), target.SubjectExpiry(j.subject)
 	entry := cache.Entry{Kind: cache.Token, Value: []byte(token.AccessToken)}
+	if len(token.IDToken) <= exchange.MaxTokenBytes {
+		entry.Extra = claims.Payload(token.IDToken)
+	}
 	entry.Expires, entry.RefreshAt = token.Schedule(now, exchange.Sooner(now.Add(config.MaxTTL), subjectEnd))
 	if !subjectEnd.IsZero() && subjectEnd.Sub(entry.Expires) < minGain {
 		entry.RefreshAt = time.Time{} // the subject's expiry limits it, so a refresh could not extend it
+	}
+	if from := target.RevocableFrom(j.subject); from.After(now) && from.Before(entry.Expires) {
+		entry.RefreshAt = exchange.Sooner(entry.RefreshAt, from) // the provider may have ignored a revocation
 	}
 	if config.StaleIfError {
 		entry.StaleUntil, _ = token.Schedule(now, subjectEnd)

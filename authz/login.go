@@ -36,6 +36,7 @@ type Login struct {
 	cacheScope             cache.Scope
 	paths                  []string
 	claims, requiredClaims []string
+	challenge              string
 }
 
 // Sessions are where a browser's credential comes from.
@@ -90,3 +91,7 @@ func (l *Login) Paths() []string { return l.paths }
 
 // Claims returns the names of the claims that those routes read, and of the ones that they require.
 func (l *Login) Claims() (read, required []string) { return l.claims, l.requiredClaims }
+
+// Challenge returns the "claims" parameter with which the provider wants a person to log in again, if
+// an exchange has just brought one. [Sessions.Resolve] should then start that login, once.
+func (l *Login) Challenge() string { return l.challenge }

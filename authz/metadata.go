@@ -38,8 +38,6 @@ func (rt *route) compileMetadata() error {
 	case len(m.AuthorizationServers) > 0:
 	case rt.Exchange.Client().Issuer() == "":
 		errs.Add("authorizationServers", "list the issuer of callers' tokens here, or set issuer on the provider")
-	default:
-		m.AuthorizationServers = []string{rt.Exchange.Client().Issuer()}
 	}
 
 	notURL := func(raw string) bool {
@@ -79,6 +77,10 @@ func (s *snapshot) metadata(site *site, r *Request, base string) (Reply, bool) {
 			BearerMethods []string `json:"bearer_methods_supported"`
 		}{*rt.Metadata, []string{"header"}}
 		document.Resource = cmp.Or(document.Resource, s.visit(r).Origin()+resourcePath)
+		if len(document.AuthorizationServers) == 0 {
+			// Clients compare it letter for letter, so it is spelled as the provider spells it.
+			document.AuthorizationServers = []string{rt.Exchange.Client().Known().Issuer}
+		}
 		reply.Body, _ = json.Marshal(document) // plain fields cannot fail
 		return reply.With("Content-Type", "application/json"), true
 	}

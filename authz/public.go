@@ -22,7 +22,7 @@ func (a *Authorizer) servePublic(w http.ResponseWriter, req *http.Request) {
 	a.Answer(req.Context(), r, Waiting{protocol: telemetry.Endpoint, decide: serveEndpoint}).Respond(w)
 }
 
-// serveEndpoint serves the resource metadata, the login's callback and the logout.
+// serveEndpoint serves the resource metadata, and the paths of logins.
 func serveEndpoint(ctx context.Context, s *snapshot, r *Request) Decision {
 	site, err := s.Routes.sites.Find(r.Host)
 	if err != nil || match.CheckTarget(r.Target) != nil {
@@ -33,6 +33,10 @@ func serveEndpoint(ctx context.Context, s *snapshot, r *Request) Decision {
 	}
 	if logins := site.logins(); len(logins) > 0 {
 		switch r.path() {
+		case loginPath:
+			return s.serveLogin(ctx, site, r)
+		case sessionPath:
+			return Decision{Reply: s.serveSession(ctx, logins, r)}
 		case CallbackPath:
 			return Decision{Reply: s.sessions.Callback(ctx, s.visit(r), logins)}
 		case LogoutPath:

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/authzbridge/authzbridge/internal/base/page"
+	"github.com/authzbridge/authzbridge/exchange"
 )
 
 // CodeHeader repeats a reply's code for clients that see no body, such as HEAD and gRPC callers.
@@ -27,6 +27,8 @@ type Reply struct {
 	// Retry is where a person can start again, if reloading the page would not help.
 	Retry string
 
+	// failure is the provider's error that led to the reply, if one did.
+	failure *exchange.Error
 	// documentURL is where the public handler serves the body of a 200 reply.
 	documentURL string
 	// retryable says that the provider is unavailable, so that trying again may help. notSent says that
@@ -50,6 +52,9 @@ func (p Reply) Because(cause string) Reply {
 	return p
 }
 
+// Failure returns the error that [ProviderFailure] made the reply of, or nil.
+func (p Reply) Failure() *exchange.Error { return p.failure }
+
 // redirectToDocument replaces a 200 reply, for a protocol in which 200 would allow the request.
 func (p Reply) redirectToDocument() Reply {
 	p.Status = http.StatusTemporaryRedirect
@@ -66,7 +71,7 @@ type problem struct {
 }
 
 // render returns the headers and body that carry a denial to the client of r.
-func (d *Decision) render(r *Request) (http.Header, []byte) {
+func (d *Decision) render(routes *Table, r *Request) (http.Header, []byte) {
 	p := d.Reply
 	header := http.Header{
 		"Cache-Control":          {"no-store"},
@@ -86,25 +91,9 @@ func (d *Decision) render(r *Request) (http.Header, []byte) {
 	case p.Body != nil || p.Status == http.StatusNoContent:
 		return header, p.Body
 	case r.IsNavigation():
-		shown := page.Page{Title: pageTitle(p.Status), Text: p.Detail, Code: p.Code, RequestID: r.ID()}
-		if p.Retry != "" {
-			shown.Links = []page.Link{{Label: "Start again", URL: p.Retry}}
-		}
-		return header, shown.Render(header)
+		return header, d.page(routes, r).Render(header)
 	}
 	header.Set("Content-Type", "application/problem+json")
 	body, _ := json.Marshal(problem{http.StatusText(p.Status), p.Status, p.Code, p.Detail, r.ID()}) // plain fields cannot fail
 	return header, append(body, '\n')
-}
-
-func pageTitle(status int) string {
-	switch status {
-	case http.StatusUnauthorized:
-		return "You need to log in"
-	case http.StatusForbidden:
-		return "Access denied"
-	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
-		return "Not available just now"
-	}
-	return "Something went wrong"
 }

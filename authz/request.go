@@ -51,11 +51,16 @@ func (r *Request) ID() string {
 
 // IsNavigation reports whether a browser is loading a page for a person to see.
 func (r *Request) IsNavigation() bool {
-	if mode := r.Header["sec-fetch-mode"]; mode != "" {
-		return mode == "navigate"
+	wantsPage := strings.Contains(r.Header["accept"], "text/html")
+	switch r.Header["sec-fetch-mode"] {
+	case "navigate":
+		return true
+	case "same-origin": // a service worker passes a navigation on like this, and no fetch asks for the upgrade
+		return wantsPage && r.Header["upgrade-insecure-requests"] == "1"
+	case "": // browsers send no fetch metadata to plain-HTTP sites
+		return wantsPage && r.Header["x-requested-with"] == ""
 	}
-	// Browsers send no fetch metadata to plain-HTTP sites.
-	return strings.Contains(r.Header["accept"], "text/html") && r.Header["x-requested-with"] == ""
+	return false
 }
 
 // ReturnURL returns a reference to the request's own target that cannot leave its origin. It is

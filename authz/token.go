@@ -43,7 +43,7 @@ func (s *snapshot) exchange(rt *route, r *Request, subject string, p *Patience) 
 	if rt.KeepWarm > 0 && !s.cache.KeepWarm(key, entry, rt.KeepWarm, len(subject), s.newExchangeJob(rt, r, subject).refresh) {
 		s.telemetry.KeepWarmRefused.Inc()
 	}
-	return Grant{Outcome: Allow, Token: string(entry.Value)}
+	return Grant{Outcome: Allow, Token: string(entry.Value), issuedClaims: entry.Extra}
 }
 
 // awaitToken gets a token that is not in memory. done is false if p runs out first.

@@ -51,17 +51,17 @@ func fitWithout2xx(_ *Request, d Decision) Decision {
 // answers 503. The exchange runs on, so a retry finds the token warm. Its protocol label is "http".
 func Hold(limit time.Duration) Waiting {
 	return Waiting{protocol: telemetry.HTTP, decide: func(ctx context.Context, s *snapshot, r *Request) Decision {
-		return s.hold(ctx, r, limit)
+		return s.decide(r, s.holdPatience(ctx, r, limit))
 	}}
 }
 
-func (s *snapshot) hold(ctx context.Context, r *Request, limit time.Duration) Decision {
+func (s *snapshot) holdPatience(ctx context.Context, r *Request, limit time.Duration) *Patience {
 	now := time.Now()
 	end := now.Add(limit)
-	return s.decide(r, &Patience{
+	return &Patience{
 		ctx: ctx, snapshot: s, request: r, since: now, providerUntil: end, storeUntil: end,
 		until: now.Add(max(limit, holdWait)), // a caller that waits less is going to ask again
-	})
+	}
 }
 
 // Redirect answers within [CheckConfig.Budget], and sends a request that is still cold to the slow

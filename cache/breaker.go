@@ -3,7 +3,6 @@ package cache
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,10 +13,6 @@ import (
 
 // maxTokenCalls bounds the calls for tokens that are under way, abandoned ones included.
 const maxTokenCalls = 16 << 10
-
-// ErrRedisFull reports that Redis has reached maxmemory. It stores nothing new, but what it holds
-// can still be read, replaced and deleted.
-var ErrRedisFull = errors.New("redis: at maxmemory, so logins fail and new tokens are not shared")
 
 var (
 	errSlow = errors.New("redis: no answer within twice redis.timeout")
@@ -142,15 +137,3 @@ func (b *breaker) wait(ctx context.Context) {
 }
 
 func answered(err error) bool { return err == nil || errors.Is(err, ErrRedisFull) }
-
-// redisError drops the arguments that Redis quotes in some errors, as a password can be among them.
-func redisError(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case strings.Contains(err.Error(), "OOM command not allowed"): // Redis 6 puts a script's own words first
-		return ErrRedisFull
-	}
-	message, _, _ := strings.Cut(err.Error(), ", with args")
-	return errors.New("redis: " + strings.TrimPrefix(message, "redis: "))
-}

@@ -29,6 +29,8 @@ type Entry struct {
 	Kind Kind
 	// Value is the holder's own copy, to be wiped after use.
 	Value []byte
+	// Extra is more about a token, such as its claims. A token that an older release stored has none.
+	Extra []byte
 	// Expires ends the entry. One that has already expired goes to those waiting, and is not stored.
 	Expires time.Time
 	// RefreshAt is when a token should be replaced in the background; zero means never.
@@ -49,11 +51,12 @@ const headerSize = 1 + 1 + 8 + 8
 func (c *Cache) seal(key Key, e Entry) []byte {
 	header := append(make([]byte, 0, headerSize), formatVersion, byte(e.Kind))
 	header = appendTime(appendTime(header, e.Expires), e.RefreshAt)
-	return c.ring.Seal(header, e.Value, key.secret[:], binding(key, header))
+	return c.withExtra(key, c.ring.Seal(header, e.Value, key.secret[:], binding(key, header)), e.Extra)
 }
 
 // open does not look at the time. It reports false for whatever it cannot read.
 func (c *Cache) open(key Key, sealed []byte) (Entry, bool) {
+	extra, sealed := cutExtra(sealed)
 	if len(sealed) < headerSize || sealed[0] != formatVersion {
 		return Entry{}, false
 	}
@@ -64,6 +67,7 @@ func (c *Cache) open(key Key, sealed []byte) (Entry, bool) {
 	return Entry{
 		Kind:      Kind(sealed[1]),
 		Value:     value,
+		Extra:     c.openExtra(key, extra, sealed),
 		Expires:   readTime(sealed[2:]),
 		RefreshAt: readTime(sealed[10:]),
 	}, true

@@ -14,19 +14,21 @@ import (
 // keyPrefix starts every Redis key, so that one ACL pattern covers them all.
 const keyPrefix = "authzbridge:v1:"
 
-// In the scripts KEYS[1] is the value and KEYS[2] its lease, and "" stands for an absent value.
+// In the scripts KEYS[1] is the value, KEYS[2] its lease and KEYS[3] its extra, and "" stands for an absent value.
 // They go by EVAL, not EVALSHA: they are short, and a new primary then costs no second round trip.
 //
 // At maxmemory Redis refuses a SET, unless the script has already made a write, and a DEL counts as
 // one. So a DEL comes first wherever a value is to be replaced, and a full Redis refuses only new ones.
 const (
-	getScript = `
+	readValue = `
 local value = redis.call('GET', KEYS[1]) or ''
+if value ~= '' then value = (redis.call('GET', KEYS[3]) or '') .. value end`
+
+	getScript = readValue + `
 if ARGV[1] ~= '0' then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
 return {value, ''}`
 
-	acquireScript = `
-local value = redis.call('GET', KEYS[1]) or ''
+	acquireScript = readValue + `
 if value ~= '' and value ~= ARGV[2] then return {value, ''} end
 local owner = redis.call('GET', KEYS[2]) or ARGV[1]
 if owner ~= ARGV[1] then return {value, owner} end
@@ -44,6 +46,7 @@ local owned = redis.call('GET', KEYS[2]) == ARGV[1]
 if owned then redis.call('DEL', KEYS[2]) end
 if ARGV[2] ~= '' and (owned or not redis.call('GET', KEYS[1])) then
   redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
+  if ARGV[6] ~= '' then redis.call('SET', KEYS[3], ARGV[6], 'PX', ARGV[3]) end
   redis.pcall('PUBLISH', ARGV[4], '` + storedEvent + `' .. ARGV[5])
 elseif owned then
   redis.pcall('PUBLISH', ARGV[4], '` + releasedEvent + `' .. ARGV[5])
@@ -105,7 +108,8 @@ func (r *redisStore) renew(ctx context.Context, s slot, owner string) error {
 }
 
 func (r *redisStore) release(ctx context.Context, s slot, owner string, value []byte, ttl time.Duration) error {
-	_, _, err := r.eval(ctx, releaseScript, s, owner, string(value), millis(max(ttl, time.Millisecond)), r.events.channel, string(s.name[:]))
+	extra, value := cutExtra(value)
+	_, _, err := r.eval(ctx, releaseScript, s, owner, string(value), millis(max(ttl, time.Millisecond)), r.events.channel, string(s.name[:]), string(extra))
 	return err
 }
 
@@ -120,7 +124,7 @@ func (r *redisStore) take(ctx context.Context, s slot) ([]byte, error) {
 }
 
 func (r *redisStore) eval(ctx context.Context, script string, s slot, args ...string) (value []byte, status string, err error) {
-	keys := []string{redisKey(s.space, s.name), redisKey("lease", s.name)}
+	keys := s.redisKeys()
 	do := r.breaker.do
 	if s.space == recordSpace {
 		do = r.breaker.doPatiently
@@ -147,6 +151,10 @@ func (r *redisStore) eachPrimary(ctx context.Context, do func(context.Context, r
 		return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return do(ctx, node) })
 	}
 	return do(ctx, r.client)
+}
+
+func (s slot) redisKeys() []string {
+	return []string{redisKey(s.space, s.name), redisKey("lease", s.name), extraKey(s)}
 }
 
 // redisKey has braces, which put all the keys of a name on the same node of a cluster.

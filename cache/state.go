@@ -14,16 +14,16 @@ func (c *Cache) readState(ctx context.Context, key Key) storeState {
 	if c.redis == nil {
 		return storeState{answered: true, history: c.histories.get(key.name) != nil}
 	}
-	const script = `
+	const script = readValue + `
 local function has(key) return redis.call('GET', key) and 'yes' or '' end
-return {redis.call('GET', KEYS[1]) or '', has(KEYS[2]), has(KEYS[3])}`
-	keys := []string{redisKey(tokenSpace, key.name), redisKey("lease", key.name), redisKey(historySpace, key.name)}
+return {value, has(KEYS[2]), has(KEYS[4])}`
+	keys := append(tokenSlot(key).redisKeys(), redisKey(historySpace, key.name))
 	var reply []string
 	err := c.redis.breaker.do(ctx, func(ctx context.Context) (err error) {
 		reply, err = c.redis.client.Eval(ctx, script, keys).StringSlice()
 		return err
 	})
-	if err != nil || len(reply) != len(keys) {
+	if err != nil || len(reply) != 3 {
 		return storeState{}
 	}
 	return storeState{answered: true, value: []byte(reply[0]), leased: reply[1] != "", history: reply[2] != ""}

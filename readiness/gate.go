@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
 // An error's text can change at every retry, by a port number, so such changes are logged sparingly.
@@ -79,4 +82,17 @@ func (g *gate) message() string {
 		return "serving in spite of " + g.lack()
 	}
 	return fmt.Sprintf("waited %s for %s", time.Since(g.created).Round(100*time.Millisecond), g.lack())
+}
+
+// fault returns the code of the first failing resource that has one. An optional one counts only
+// if nothing else fails.
+func (g *gate) fault() string {
+	resources := slices.SortedFunc(maps.Keys(g.failing), func(a, b Resource) int { return strings.Compare(a.Name, b.Name) })
+	onlyOptional := g.lacksOnly(func(r Resource) bool { return r.Optional })
+	for _, r := range resources {
+		if code := fault.Of(g.failing[r]); code != "" && r.Optional == onlyOptional {
+			return string(code)
+		}
+	}
+	return ""
 }

@@ -20,6 +20,9 @@ type GateStatus struct {
 	State State `json:"state"`
 	// Message names what the gate lacks, with the last error.
 	Message string `json:"message"`
+	// Fault is a stable code for the cause, such as "issuer_wrong", if one is known. It comes from an
+	// error with a FaultCode method, as those of packages exchange and cache have.
+	Fault string `json:"fault,omitempty"`
 	// Since is when the gate entered its state.
 	Since time.Time `json:"since"`
 }
@@ -30,7 +33,7 @@ func (t *Tracker) Status() Status {
 	defer t.mu.Unlock()
 	status := Status{Ready: t.ready, Draining: t.draining}
 	for _, g := range t.gates {
-		status.Gates = append(status.Gates, GateStatus{g.name, g.state, g.message(), g.since.UTC()})
+		status.Gates = append(status.Gates, GateStatus{g.name, g.state, g.message(), g.fault(), g.since.UTC()})
 	}
 	return status
 }

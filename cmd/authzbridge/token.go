@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/authzbridge/authzbridge/exchange"
 )
@@ -25,12 +27,12 @@ func readToken(cmd *cobra.Command, path string) (string, error) {
 		defer file.Close()
 		input = file
 	}
-	data, err := io.ReadAll(io.LimitReader(input, 2*exchange.MaxTokenBytes))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), 2*exchange.MaxTokenBytes))
 	if err != nil {
 		return "", fmt.Errorf("--token-file: %w", err)
 	}
 
-	words := strings.Fields(strings.TrimPrefix(string(data), "\ufeff"))
+	words := strings.Fields(string(data))
 	if len(words) == 2 && strings.EqualFold(words[0], "bearer") {
 		words = words[1:]
 	}

@@ -69,6 +69,7 @@ static_resources:
                 - exact: origin
                 - exact: referer
                 - exact: sec-fetch-mode
+                - exact: upgrade-insecure-requests
                 - exact: content-type
                 - exact: x-forwarded-for
                 - exact: x-request-id

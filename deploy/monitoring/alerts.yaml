@@ -86,6 +86,19 @@ groups:
       summary: Provider {{ $labels.provider }} and the bridge's settings disagree.
       description: The log names the setting, and so does authzbridge doctor.
 
+  # A provider may blame the token for what is a wrong setting. Callers with no credential do not count.
+  - alert: AuthzbridgeRouteRefusesEveryone
+    expr: |
+      sum by (namespace, job, route) (
+        rate(authzbridge_decisions_total{outcome="deny", route!="", code!~"token_missing|login_required"}[5m])
+      ) > 0
+      unless sum by (namespace, job, route) (rate(authzbridge_decisions_total{outcome="allow"}[5m])) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: Route {{ $labels.route }} refuses every caller who has a credential.
+      description: The log gives the cause of each denial. Run authzbridge doctor with a token that should work.
+
   - alert: AuthzbridgeSlowPathFiltered
     expr: sum by (namespace, job) (rate(authzbridge_decisions_total{code="bridge_route_missing"}[5m])) > 0
     for: 10m

@@ -220,3 +220,20 @@ tests:
       exp_annotations:
         summary: A gateway's clock is behind, so its cold requests are redirected more than they need be.
         description: The bridge's log names the gateway. Synchronise the nodes' clocks.
+
+- interval: 1m
+  input_series:
+  - {series: 'authzbridge_decisions_total{route="orders", outcome="deny", code="token_rejected"}', values: 0+10x40}
+  - {series: 'authzbridge_decisions_total{route="orders", outcome="allow", code=""}', values: 0+1x19 19x20}
+  - {series: 'authzbridge_decisions_total{route="quiet", outcome="deny", code="token_missing"}', values: 0+10x40}
+  - {series: 'authzbridge_decisions_total{route="", outcome="deny", code="route_unknown"}', values: 0+10x40}
+  alert_rule_test:
+  - {eval_time: 19m, alertname: AuthzbridgeRouteRefusesEveryone}
+  - {eval_time: 30m, alertname: AuthzbridgeRouteRefusesEveryone}
+  - eval_time: 36m
+    alertname: AuthzbridgeRouteRefusesEveryone
+    exp_alerts:
+    - exp_labels: {severity: warning, route: orders}
+      exp_annotations:
+        summary: Route orders refuses every caller who has a credential.
+        description: The log gives the cause of each denial. Run authzbridge doctor with a token that should work.

@@ -73,7 +73,7 @@ func wantHoldMode(t *testing.T, config *gateway.HTTPAuthConfig) {
 	}
 	for _, header := range []string{
 		"authorization", "cookie", "accept", "origin", "referer", "sec-fetch-mode", "content-type", "x-request-id",
-		"x-requested-with", "traceparent", "access-control-request-method", "access-control-request-headers",
+		"upgrade-insecure-requests", "x-requested-with", "traceparent", "access-control-request-method", "access-control-request-headers",
 	} {
 		if !slices.Contains(config.AllowedRequestHeaders, header) {
 			t.Errorf("the bridge is not sent %s", header)

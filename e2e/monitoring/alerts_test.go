@@ -25,7 +25,8 @@ import (
 // An alert counts once it is pending. How long it must then last is tested by promtool.
 func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 	r := harness.Start(t, rig.Options{
-		Redis: true, Unready: true, Config: rig.DefaultConfig + "readiness: {deadline: 1s}", Provider: idp.Options{Cold: time.Second},
+		Redis: true, Unready: true, Provider: idp.Options{Cold: time.Second},
+		Config:  rig.DefaultConfig + "  - {name: orders, hosts: orders.example.com, exchange: {scopes: read}}\nreadiness: {deadline: 1s}",
 		Prepare: func(r *rig.Rig) error { r.Provider.Stop(); return nil },
 	})
 	bridge, p := r.Bridges()[0], startPrometheus(t, r)
@@ -74,6 +75,7 @@ func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 		})
 		raise(name, cold(rig.Call{}))
 	}
+	raise("RouteRefusesEveryone", func() { r.Do(rig.Call{Host: "orders.example.com", Token: "not-a-token"}) })
 	raise("LimitReached", func() { crowdAdminPort(t, bridge) })
 	r.Redis.Kill()
 	raise("GateDegraded", nil)

@@ -53,6 +53,7 @@ func Serve(ctx context.Context, opts Options) error {
 	defer output.close()
 	a.log = newLogger(output, cfg.Log)
 	a.log.Info("starting", "version", opts.Version, "routes", len(cfg.Routes), "providers", len(cfg.Providers))
+	a.logWarnings(cfg)
 	if cfg.GeneratedKey {
 		a.log.Info("no keys are configured, so one was generated; several replicas need shared keys")
 	}
@@ -81,7 +82,7 @@ func Serve(ctx context.Context, opts Options) error {
 
 	var tasks sync.WaitGroup
 	tasks.Go(func() { a.reloadOnChange(background, cfg, sources) })
-	tasks.Go(func() { a.confirmKeySets(background) })
+	tasks.Go(func() { a.watchKeySets(background) })
 	tasks.Go(func() { a.confirmListeners(background, servers) })
 	tasks.Go(func() { tuneGC(background, cfg.CacheSize) })
 	defer tasks.Wait()

@@ -42,6 +42,7 @@ func (p *providerSet) set(cfg *config.Config) {
 	}
 
 	for name, client := range cfg.Providers {
+		client.KeepKeysOf(cfg.Authz.Routes.Verifiers())
 		if _, ok := p.warming[name]; ok {
 			continue
 		}
@@ -59,14 +60,4 @@ func (p *providerSet) close() {
 	for _, w := range p.warming {
 		w.stop()
 	}
-}
-
-// confirmKeySets holds the gate until every route that verifies tokens has its keys.
-func (a *app) confirmKeySets(ctx context.Context) {
-	a.confirm(ctx, keySetsResource(a.startup.Readiness), func() error { return warmKeys(ctx, a.live.Load()) })
-}
-
-// warmKeys leaves out the optional providers, whose key sets are fetched once they answer.
-func warmKeys(ctx context.Context, cfg *config.Config) error {
-	return cfg.Authz.Routes.WarmKeysOf(ctx, func(provider *exchange.Client) bool { return !cfg.Optional[provider.Name()] })
 }

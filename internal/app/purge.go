@@ -25,7 +25,7 @@ func Purge(ctx context.Context, cfg *config.Config, subject string) (purged int,
 	if subject == "" {
 		purged, err = c.PurgeAll(ctx)
 	} else {
-		purged, err = c.Purge(ctx, cfg.Authz.Routes.CacheKeys(subject)...)
+		purged, err = cfg.Authz.Routes.Purge(ctx, c, subject)
 	}
 	if err == nil {
 		time.Sleep(cache.PurgeDelay)

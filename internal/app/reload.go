@@ -103,9 +103,16 @@ func (a *app) reportReload(live *config.Config, err error) {
 		err = fmt.Errorf("the reload failed, so the previous one is in use: %w", err)
 	} else {
 		a.log.Info("reloaded", "routes", len(live.Routes), "providers", len(live.Providers))
+		a.logWarnings(live)
 		if !reflect.DeepEqual(live.Startup, a.startup) {
 			err = errors.New("changes to listen, redis, cache.maxSize, log, readiness and shutdown need a restart")
 		}
 	}
 	a.gates.Report(configResource(), err)
+}
+
+func (a *app) logWarnings(cfg *config.Config) {
+	for _, warning := range cfg.Warnings {
+		a.log.Warn("a setting may not do what was meant", "cause", warning.In(a.ConfigPath))
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
@@ -54,6 +55,7 @@ func (b builder) build(f *spec.File, previous *Config) (*Config, error) {
 	if err := b.doc.Err(); err != nil {
 		return nil, err
 	}
+	c.Warnings = b.doc.Locate(b.doc.Warnings)
 	return c, nil
 }
 
@@ -62,3 +64,6 @@ func (b builder) fail(path, format string, args ...any) { b.doc.Errors.Add(path,
 
 // check records the problems, if any, that a constructor found with the settings under path.
 func (b builder) check(path string, err error) { b.doc.Errors.Nest(path, err) }
+
+// warn records what a constructor found doubtful in the settings under path.
+func (b builder) warn(path string, warnings field.Errors) { b.doc.Warnings.Nest(path, warnings.Err()) }

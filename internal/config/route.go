@@ -79,6 +79,7 @@ func (b builder) target(path string, s *spec.Exchange, providers clients) *excha
 		b.check(path, err)
 		target, _ = standInProvider().Target(exchange.Params{}) // it needs none
 	}
+	b.warn(path, target.Warnings())
 	return target
 }
 
@@ -103,5 +104,7 @@ func (b builder) applyValidate(path string, s *spec.Validate, r *authz.Route) {
 	if r.Verifier, err = r.Exchange.Client().Verifier(validation); err != nil {
 		b.check(path, err)
 		r.RequiredClaims = nil
+		return
 	}
+	b.warn(path, r.Verifier.Warnings())
 }

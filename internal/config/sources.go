@@ -1,12 +1,14 @@
 package config
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
@@ -64,8 +66,12 @@ func (s Sources) read(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err == nil && len(data) > maxFileBytes {
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > maxFileBytes:
 		return nil, fmt.Errorf("%s is over 16 MiB", path)
 	}
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz"
@@ -60,6 +61,7 @@ func Run(ctx context.Context, opts Options) (Report, error) {
 	}
 	if d.cfg != nil {
 		d.checkLogins(ctx)
+		d.checkEviction(ctx)
 		d.checkExchange(ctx, route)
 	}
 	d.checkGateway(ctx)
@@ -70,6 +72,13 @@ func (d *doctor) load(context.Context, waitFunc) Finding {
 	var err error
 	if d.cfg, _, err = config.Load(d.ConfigPath, nil); err != nil {
 		return configInvalid(err.Error())
+	}
+	if len(d.cfg.Warnings) > 0 {
+		var lines []string
+		for _, warning := range d.cfg.Warnings {
+			lines = append(lines, warning.In(d.ConfigPath))
+		}
+		return configDoubtful(strings.Join(lines, "\n"))
 	}
 	return passed("providers: %d, routes: %d", len(d.cfg.Providers), len(d.cfg.Routes))
 }

@@ -1,18 +1,21 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"net/url"
+	"maps"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz"
-	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
-// checkExchange times one real exchange, on a warm connection as the bridge would have. The token that
-// it yields is dropped.
+// checkExchange times the route's whole decision on the token, with a warm connection and keys as the
+// bridge would have. The token that it yields is dropped.
 func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 	switch {
 	case d.Token == "":
@@ -26,15 +29,27 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 	provider := route.Exchange.Client()
 	d.step(ctx, "Exchange", "route "+route.Name+", provider "+provider.Name(), func(ctx context.Context, wait waitFunc) Finding {
 		wait("provider " + provider.Name() + " to exchange the token")
-		if err := provider.Warm(ctx); err != nil {
+		err := provider.Warm(ctx)
+		if err == nil && route.Verifier != nil {
+			err = route.Verifier.Warm(ctx)
+		}
+		if err != nil {
 			return diagnoseProvider(err)
 		}
 		started := time.Now()
-		if _, err := route.Exchange.Exchange(ctx, d.Token, false); err != nil {
-			return diagnoseProvider(err)
+		decision, err := d.decide(ctx, *route)
+		took := time.Since(started)
+		switch {
+		case err != nil:
+			return internalError(err.Error())
+		case decision.Outcome != authz.Allow:
+			return diagnoseReply(decision.Reply)
+		}
+		if absent := absentClaims(route, decision); absent != "" {
+			return claimAbsent(absent)
 		}
 
-		took, check := time.Since(started), d.cfg.Authz.WithDefaults().Check
+		check := d.cfg.Authz.WithDefaults().Check
 		verdict := "inside check.wait (" + brief(*check.Wait) + "), so it costs no redirect"
 		if took > *check.Wait {
 			verdict = "over check.wait (" + brief(*check.Wait) + "), so a cold request is redirected through /_bridge/, or held in hold mode"
@@ -43,31 +58,53 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 	})
 }
 
-// checkLogins tries the client's credentials at each provider that people log in with. An exchange may
-// not use them, and otherwise the first person to log in would find out.
-func (d *doctor) checkLogins(ctx context.Context) {
-	tried := map[*exchange.Client]bool{}
-	for _, route := range d.cfg.Routes {
-		if route.Login == nil || tried[route.Login.Provider] {
-			continue
-		}
-		provider := route.Login.Provider
-		tried[provider] = true
-		callback := url.URL{Scheme: d.cfg.Authz.WithDefaults().PublicScheme, Host: strings.Replace(route.Hosts[0], "*", "www", 1), Path: authz.CallbackPath}
-
-		d.step(ctx, "Login", "provider "+provider.Name(), func(ctx context.Context, wait waitFunc) Finding {
-			wait("provider " + provider.Name() + " to refuse a made-up code")
-			_, err := provider.Grant(ctx, url.Values{
-				"grant_type": {"authorization_code"}, "redirect_uri": {callback.String()},
-				"code": {"authzbridge-doctor-" + rand.Text()}, "code_verifier": {rand.Text() + rand.Text()},
-			})
-			if err == nil {
-				return replyUnusable("it issued a token for a made-up code")
-			}
-			if e := exchange.AsError(err); e.Class != exchange.Rejected && e.Code != "invalid_request" {
-				return diagnoseProvider(err)
-			}
-			return passed("it refused a made-up code, and not the client")
-		})
+// decide gives the token to a bridge that has only this route, and an empty cache that it shares with nobody.
+func (d *doctor) decide(ctx context.Context, route authz.Route) (authz.Decision, error) {
+	const host = "doctor.invalid"
+	route.Hosts, route.PathPrefix, route.Methods, route.Login = []string{host}, "", nil, nil
+	if route.Verifier == nil {
+		route.RequiredClaims = nil // they were a session's
 	}
+	config := d.cfg.Authz
+	tokens, err := cache.New(cache.Options{Keys: config.Keys})
+	if err != nil {
+		return authz.Decision{}, err
+	}
+	defer tokens.Close(ctx) //nolint:errcheck // an exchange that is still running has been reported
+	if config.Routes, err = authz.Compile([]authz.Route{route}); err != nil {
+		return authz.Decision{}, err
+	}
+	bridge, err := authz.New(authz.Options{Cache: tokens}, config)
+	if err != nil {
+		return authz.Decision{}, err
+	}
+	header := map[string]string{strings.ToLower(cmp.Or(route.CredentialHeader, "authorization")): "Bearer " + d.Token}
+	return bridge.Decide(ctx, &authz.Request{Method: http.MethodGet, Host: host, Target: "/", Header: header}, d.Timeout), nil
+}
+
+func diagnoseReply(reply authz.Reply) Finding {
+	if failure := reply.Failure(); failure != nil {
+		return diagnoseProvider(failure)
+	}
+	return diagnoseCode(reply.Code, strings.TrimSpace(reply.Code+": "+reply.Detail+" "+reply.Cause))
+}
+
+// absentClaims describes the claim headers that the decision leaves unset, or returns "".
+func absentClaims(route *authz.Route, decision authz.Decision) string {
+	set := map[string]string{}
+	for _, h := range decision.Set {
+		set[h.Name] = h.Value
+	}
+	var absent []string
+	for _, name := range slices.Sorted(maps.Keys(route.ClaimHeaders)) {
+		if set[strings.ToLower(name)] == "" {
+			absent = append(absent, route.ClaimHeaders[name])
+		}
+	}
+	if len(absent) == 0 {
+		return ""
+	}
+	issued := strings.TrimPrefix(set[strings.ToLower(cmp.Or(route.TokenHeader, "authorization"))], "Bearer ")
+	return "no token has " + strings.Join(absent, " or ") + "; the issued one has " +
+		cmp.Or(strings.Join(claims.Sources{claims.Of(issued)}.Names(), ", "), "no claims that can be read")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/app"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/readiness"
 )
 
@@ -46,7 +47,7 @@ func (d *doctor) checkRunningGates(ctx context.Context) bool {
 				}
 				_, lack, _ := strings.Cut(gate.Message, " for ")
 				wait(lack)
-				f, lasting := diagnoseGate(gate.Name, string(gate.State)+": "+gate.Message)
+				f, lasting := diagnoseGate(gate.Name, fault.Code(gate.Fault), string(gate.State)+": "+gate.Message)
 				return f, lasting || gate.State != readiness.Waiting
 			})
 		})
@@ -68,9 +69,30 @@ func (d *doctor) checkOwnGates(ctx context.Context) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.cfg.Providers)) {
 		d.step(ctx, string(readiness.ProvidersWarmed), "provider "+name, func(ctx context.Context, wait waitFunc) Finding {
-			return checkProvider(ctx, d.cfg.Providers[name], wait)
+			provider := d.cfg.Providers[name]
+			if f := checkProvider(ctx, provider, wait); f.Status != Passed {
+				return f
+			}
+			return d.checkKeySets(ctx, provider, wait)
 		})
 	}
+}
+
+func (d *doctor) checkKeySets(ctx context.Context, provider *exchange.Client, wait waitFunc) Finding {
+	f := passed("its token endpoint answers")
+	for _, v := range d.cfg.Authz.Routes.Verifiers() {
+		if v.Client() != provider {
+			continue
+		}
+		wait("the keys of provider " + provider.Name())
+		if err := v.Warm(ctx); err != nil {
+			return diagnoseProvider(err)
+		}
+		if problem := v.KeyProblem(); problem != nil {
+			f = diagnoseProvider(problem)
+		}
+	}
+	return f
 }
 
 func (d *doctor) checkRedis(ctx context.Context, wait waitFunc) Finding {
@@ -97,7 +119,7 @@ func (d *doctor) checkRedis(ctx context.Context, wait waitFunc) Finding {
 			return passed("answered a write and a read")
 		}
 		var lasting bool
-		if f, lasting = diagnoseGate(readiness.Servable, err.Error()); lasting {
+		if f, lasting = diagnoseGate(readiness.Servable, fault.Of(err), err.Error()); lasting {
 			return f
 		}
 		wait(err.Error())
@@ -113,7 +135,7 @@ func checkProvider(ctx context.Context, provider *exchange.Client, wait waitFunc
 			return passed("its token endpoint answers"), true
 		case ctx.Err() == nil || f.Status == "": // a try that was cut short says less than the one before
 			wait("provider " + provider.Name() + ": " + err.Error())
-			f, lasting = diagnoseGate(readiness.ProvidersWarmed, err.Error())
+			f, lasting = diagnoseProvider(err), exchange.AsError(err).Class != exchange.Unavailable
 		}
 		return f, lasting
 	})

@@ -12,22 +12,17 @@ import (
 	"github.com/authzbridge/authzbridge/readiness"
 )
 
-// diagnoseGate goes by text, which is all that /readyz has. lasting says that waiting will not help.
-func diagnoseGate(gate readiness.Gate, message string) (f Finding, lasting bool) {
-	has := func(text string) bool { return strings.Contains(message, text) }
-	switch {
+// diagnoseGate explains a gate that has not passed. lasting says that waiting will not help.
+func diagnoseGate(gate readiness.Gate, code fault.Code, message string) (f Finding, lasting bool) {
+	switch f, known := diagnoseFault(code, message); {
 	case gate == readiness.Bootstrapped:
 		return reloadNotApplied(message), true
 	case gate == readiness.ListenersBound:
 		return listenerDown(message), false
-	case has("failed to verify certificate"):
-		return untrustedCA(message), true
-	case gate == readiness.Servable && (has("WRONGPASS") || has("NOAUTH") || has("NOPERM")):
-		return redisRefused(message), true
+	case known:
+		return f, code != fault.RedisHelloRefused // a Redis that restarts hangs up too
 	case gate == readiness.Servable:
 		return redisUnreachable(message), false
-	case has("with no document"), has("discovery: the document"), has("discovery: an endpoint"):
-		return issuerWrong(message), true
 	}
 	return providerUnreachable(message), false
 }
@@ -48,6 +43,13 @@ func diagnoseFault(code fault.Code, detail string) (Finding, bool) {
 		fault.AccessDenied:         accessDenied,
 		fault.ProofRequired:        proofRequired,
 		fault.ActorRefused:         actorRefused,
+		fault.AccessTokenMissing:   accessTokenMissing,
+		fault.KeySetUnusable:       keySetUnusable,
+		fault.KeyUnusable:          keyUnusable,
+		fault.TokenInvalid:         tokenInvalid,
+		fault.RedisRefused:         redisRefused,
+		fault.RedisHelloRefused:    redisHangsUp,
+		fault.RedisFull:            redisFull,
 	}[code]
 	if !known {
 		return Finding{}, false
@@ -69,9 +71,6 @@ func diagnoseProvider(err error) Finding {
 		return tokenRejected(detail)
 	case e.Class != exchange.Misconfigured:
 		return providerUnreachable(detail)
-	}
-	if f, lasting := diagnoseGate(readiness.ProvidersWarmed, detail); lasting {
-		return f
 	}
 	return settingRefused(detail)
 }
@@ -129,9 +128,12 @@ func judgeLastHop(a answer, onSlowPath bool) Finding {
 	return passed("%s: the bridge let it through", a)
 }
 
-func diagnoseDenial(a answer) Finding {
+func diagnoseDenial(a answer) Finding { return diagnoseCode(a.code, a.String()) }
+
+// diagnoseCode explains the code of a denial.
+func diagnoseCode(code, detail string) Finding {
 	diagnose := bridgeDenied
-	switch a.code {
+	switch code {
 	case "ticket_key_unknown":
 		diagnose = keysDiffer
 	case "route_unknown":
@@ -145,5 +147,5 @@ func diagnoseDenial(a answer) Finding {
 	case "provider_misconfigured":
 		diagnose = settingRefused
 	}
-	return diagnose(a.String())
+	return diagnose(detail)
 }

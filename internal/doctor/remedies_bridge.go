@@ -9,6 +9,10 @@ func configInvalid(detail string) Finding {
 		"Mend each line above. Doctor needs the variables and files that it names, as the bridge does.")
 }
 
+func configDoubtful(detail string) Finding {
+	return warning(detail, "config_doubtful", "The file is valid, but these settings may not do what was meant.", "Mend each line above.")
+}
+
 func reloadNotApplied(detail string) Finding {
 	return failed(detail, "reload_not_applied", "The bridge is not running what its file now says.",
 		"Mend the file, which is then read again, or restart the bridge if the message asks for that.")
@@ -37,6 +41,21 @@ func redisUnreachable(detail string) Finding {
 func redisRefused(detail string) Finding {
 	return failed(detail, "redis_refused", "Redis refuses the bridge's user, its password or one of its commands.",
 		"Check redis.username and redis.password, and the user's ACL against docs/redis.md.")
+}
+
+func redisHangsUp(detail string) Finding {
+	return failed(detail, "redis_hangs_up", "The server takes connections, and closes them without an answer.",
+		"If it expects TLS, use rediss:// or redis.tls.",
+		"If it is a proxy, have it pass or refuse the command HELLO, which opens each connection, or reach Redis without it.")
+}
+
+func redisFull(detail string) Finding {
+	return failed(detail, "redis_full", "Redis has no room for new sessions or tokens.", "Raise its maxmemory.")
+}
+
+func redisEvicts(detail string) Finding {
+	return warning(detail, "redis_evicts", "A Redis that runs out of room drops sessions, and people are logged out without a trace.",
+		"Set maxmemory-policy to noeviction. Most managed services have another default.")
 }
 
 func untrustedCA(detail string) Finding {

@@ -1,6 +1,6 @@
 package doctor
 
-// The diagnoses of a provider's replies. docs/doctor.md lists them.
+// The diagnoses of a provider's replies. docs/operating.md lists them.
 
 func clientRefused(detail string) Finding {
 	return failed(detail, "client_refused", "The provider refuses the bridge's client. A wrong secret and a wrong client look the same.",
@@ -76,4 +76,29 @@ func settingRefused(detail string) Finding {
 func replyUnusable(detail string) Finding {
 	return failed(detail, "provider_reply_unusable", "The provider's reply cannot be used.",
 		"Change the setting that the message names, and check preset.")
+}
+
+func accessTokenMissing(detail string) Finding {
+	return failed(detail, "access_token_missing", "The provider logs people in, but issues no access token for these scopes.",
+		"Add the scope of an API to login.scopes. With Azure AD B2C the client's own id is one.")
+}
+
+func keySetUnusable(detail string) Finding {
+	return failed(detail, "key_set_unusable", "The address of the provider's keys answers, but with no key that can verify a token.",
+		"Check jwksUrl, or the jwks_uri that the provider's discovery gives.")
+}
+
+func keyUnusable(detail string) Finding {
+	return warning(detail, "key_unusable", "One of the provider's keys cannot be used, so any token that it signs is refused.",
+		"At the provider, remove that key, or replace it with an RSA, EC or Ed25519 one.")
+}
+
+func tokenInvalid(detail string) Finding {
+	return failed(detail, "token_invalid", "The route's validate refuses the token, before any exchange.",
+		"Use a token that has what the message names, or change that setting under validate.")
+}
+
+func claimAbsent(detail string) Finding {
+	return warning(detail, "claim_absent", "The application gets no header for a claim that no token has.",
+		"Correct the name in claimHeaders, or ask for the scope that brings the claim, or add a mapper for it at the provider.")
 }

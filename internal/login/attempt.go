@@ -20,8 +20,8 @@ const (
 	attemptTTL     = 10 * time.Minute
 	// A browser keeps 4 KB in a cookie, so an attempt with a long URL takes several.
 	partBytes = 3500
-	// maxAttemptBytes keeps abandoned attempts from growing a request past the gateway's limit.
-	maxAttemptBytes = 16 << 10
+	// maxAttemptBytes keeps abandoned attempts from growing the Cookie header past a proxy's limit, often 8 KiB.
+	maxAttemptBytes = 3 << 10
 )
 
 // attempt is one login under way. It lives only in the browser that began it, sealed in cookies named
@@ -32,6 +32,8 @@ type attempt struct {
 	Verifier string `json:"verifier"`
 	Expires  int64  `json:"expires"`
 	Streak   byte   `json:"streak,omitempty"`
+	// Restarted says that the attempt replaces one that the provider let expire.
+	Restarted bool `json:"restarted,omitempty"`
 
 	// state starts with the time, so that states sort by age.
 	state string
@@ -51,7 +53,7 @@ func (s *Service) saveAttempt(reply authz.Reply, v authz.Visit, a attempt) authz
 	plain = append(append(plain, '\n'), a.returnURL...)
 	sealed := base64.RawURLEncoding.AppendEncode(nil, s.attempts.Seal([]byte{attemptVersion}, plain, nil, attemptContext(v, a.state)))
 
-	size, held := len(sealed), attemptCookies(v)
+	size, held := len(partName(v, a.state, 0))+len(sealed), attemptCookies(v)
 	for _, state := range slices.Backward(slices.Sorted(maps.Keys(held))) {
 		for name, value := range held[state] {
 			size += len(name) + len(value)

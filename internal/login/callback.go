@@ -16,10 +16,14 @@ import (
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
-// minRedeemTime is the least time in which it is worth sending a code.
-const minRedeemTime = 2 * time.Second
+const (
+	// minRedeemTime is the least time in which it is worth sending a code.
+	minRedeemTime = 2 * time.Second
+	// loginUserInfoTimeout keeps a slow userinfo endpoint from costing the session itself.
+	loginUserInfoTimeout = time.Second
+)
 
-// Callback finishes a login. Every failure ends in a page, never in another redirect.
+// Callback finishes a login. A failure ends in a page, so that it cannot loop.
 func (s *Service) Callback(ctx context.Context, v authz.Visit, logins []*authz.Login) authz.Reply {
 	if v.Method != http.MethodGet {
 		return methodNotAllowed(http.MethodGet)
@@ -27,26 +31,40 @@ func (s *Service) Callback(ctx context.Context, v authz.Visit, logins []*authz.L
 	_, rawQuery, _ := strings.Cut(v.Target, "?")
 	query, _ := url.ParseQuery(rawQuery) // a parameter that does not parse counts as absent
 
+	ctx, cancel := context.WithTimeout(ctx, endpointTimeout)
+	defer cancel()
 	a, ok := s.openAttempt(v, query.Get("state"))
 	i := slices.IndexFunc(logins, func(l *authz.Login) bool { return loginID(l) == a.Login })
 	if !ok || i < 0 {
-		return staleAttempt("this browser holds no attempt with that state")
+		reply, resumed := s.resumeTab(ctx, v, logins, query.Get("state"))
+		if !resumed {
+			reply = staleAttempt("this browser holds no attempt with that state")
+			reply.Retry = home(logins[0])
+		}
+		return reply
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, endpointTimeout)
-	defer cancel()
 	reply := s.redeem(ctx, v, logins[i], a, query)
 	reply.Retry = a.returnURL
 	return forgetAttempt(reply, v, a.state)
 }
 
 func (s *Service) redeem(ctx context.Context, v authz.Visit, l *authz.Login, a attempt, query url.Values) authz.Reply {
-	// A callback that names another issuer may be a mix-up attack (RFC 9207).
-	if iss := query.Get("iss"); iss != "" && strings.TrimSuffix(iss, "/") != strings.TrimSuffix(l.Provider.Issuer(), "/") {
+	meta, err := l.Provider.Metadata(ctx)
+	// A callback that hides or changes its issuer may be a mix-up attack (RFC 9207).
+	switch iss := query.Get("iss"); {
+	case err != nil:
+		return authz.ProviderFailure(err)
+	case iss != "" && strings.TrimSuffix(iss, "/") != strings.TrimSuffix(l.Provider.Issuer(), "/"):
 		return loginFailed("the callback names another issuer")
-	}
-	if code := query.Get("error"); code != "" || query.Get("code") == "" {
-		return refusedByProvider(code)
+	case query.Get("error_description") == "authentication_expired" && !a.Restarted: // Keycloak's form was left open too long
+		return s.start(ctx, v, l, attempt{Restarted: true, Streak: a.Streak, returnURL: a.returnURL})
+	case query.Get("error_description") == "authentication_expired":
+		return staleAttempt("the provider let the login expire twice")
+	case query.Get("error") != "" || query.Get("code") == "":
+		return refusedByProvider(query.Get("error"))
+	case iss == "" && meta.CallbackHasIssuer:
+		return loginFailed("the callback has no iss, which the provider's discovery promises")
 	}
 
 	// A provider may end the session of a code that it sees twice, so a replay is stopped here. This
@@ -74,20 +92,32 @@ func (s *Service) redeem(ctx context.Context, v authz.Visit, l *authz.Login, a a
 		return authz.ProviderFailure(err)
 	}
 
-	now, cookie := time.Now(), newSessionCookie(a.Streak)
-	err = s.cache.Swap(ctx, used, cache.Record{}, s.cache.NewRecord(used, nil, now.Add(attemptTTL)), attemptTTL)
+	err = s.cache.Swap(ctx, used, cache.Record{}, s.cache.NewRecord(used, nil, time.Now().Add(attemptTTL)), attemptTTL)
 	if errors.Is(err, cache.ErrConflict) {
 		return staleAttempt("the callback was replayed")
-	}
-	if err == nil {
-		key := sessionKey(v, l, cookie)
-		err = s.cache.Swap(ctx, key, cache.Record{}, session{}.withTokens(token).record(s.cache, key, now.Add(l.MaxLifetime)), l.IdleTimeout)
-	}
-	if err != nil {
+	} else if err != nil {
 		return storeUnavailable(err)
 	}
-	reply := authz.Reply{Status: http.StatusFound, Code: "login_done", Detail: "You are logged in."}.With("Location", a.returnURL)
-	return setCookie(reply, v, cookieName(v, sessionPrefix+loginID(l)), cookie, l.MaxLifetime)
+	return s.openSession(ctx, v, l, a, token)
+}
+
+func (s *Service) openSession(ctx context.Context, v authz.Visit, l *authz.Login, a attempt, token exchange.Token) authz.Reply {
+	opened := session{}.withTokens(token)
+	names, _ := l.Claims()
+	seekCtx, cancel := context.WithTimeout(ctx, loginUserInfoTimeout)
+	defer cancel()
+	// After a failure the first request tries again, and reports it.
+	if withClaims, err := opened.seekClaims(seekCtx, l.Provider, names); err == nil {
+		opened = withClaims
+	}
+
+	cookie := newSessionCookie(a.Streak)
+	key := sessionKey(v, l, cookie)
+	if err := s.cache.Swap(ctx, key, cache.Record{}, opened.record(s.cache, key, time.Now().Add(l.MaxLifetime)), l.IdleTimeout); err != nil {
+		return storeUnavailable(err)
+	}
+	reply := setCookie(loginDone(a.returnURL), v, cookieName(v, sessionPrefix+loginID(l)), cookie, l.MaxLifetime)
+	return s.forgetOtherAttempts(ctx, reply, v, l, a.state)
 }
 
 // sendCode waits out an outage for as long as ctx allows. It tries again only while the code has not
@@ -133,7 +163,7 @@ func verifyIDToken(ctx context.Context, l *authz.Login, idToken, nonce string) e
 
 func staleAttempt(cause string) authz.Reply {
 	return authz.Reply{
-		Status: http.StatusBadRequest, Code: "login_state_invalid", Cause: cause, Retry: "/",
+		Status: http.StatusBadRequest, Code: "login_state_invalid", Cause: cause,
 		Detail: "This login has expired, was already used, or began in another browser. Logging in needs cookies.",
 	}
 }

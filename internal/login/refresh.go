@@ -10,6 +10,7 @@ import (
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
 const (
@@ -83,15 +84,7 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 	token, err := r.provider.Grant(ctx, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {current.RefreshToken}})
 	r.logRefresh(ctx, started, err)
 	if err != nil {
-		e := exchange.AsError(err)
-		if e.Class == exchange.Rejected {
-			return r.end(ctx, spent, "the refresh was rejected")
-		}
-		if !e.Unspent {
-			return r.dropRefreshToken(ctx, spent, current, "the outcome of the refresh is unknown")
-		}
-		current.Failure, current.RefreshAt = &failure{e.Class, e.Error(), e.NotSent()}, time.Now().Add(retryAfter)
-		return r.finish(ctx, spent, current.record(r.records, r.key, record.Expires), current.RefreshToken)
+		return r.refused(ctx, spent, current, exchange.AsError(err))
 	}
 
 	// A new ID token came straight from the provider, so only its subject needs checking (OpenID
@@ -101,6 +94,39 @@ func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Rec
 		return r.end(ctx, spent, "the refresh returned another person's ID token")
 	}
 	return r.finish(ctx, spent, next.record(r.records, r.key, record.Expires), next.RefreshToken)
+}
+
+// refused stores the outcome of a refresh that failed.
+func (r *refresher) refused(ctx context.Context, spent cache.Record, s session, e *exchange.Error) (cache.Record, error) {
+	f := &failure{Class: e.Class, Reason: e.Error(), NotSent: e.NotSent()}
+	if !f.NotSent {
+		f.Since = time.Now()
+		if s.Failure != nil && s.Failure.Class == f.Class {
+			f.Since = exchange.Sooner(s.Failure.Since, f.Since)
+		}
+	}
+	switch {
+	case e.Class == exchange.Rejected:
+		return r.end(ctx, spent, "the refresh was rejected")
+	case !e.Unspent:
+		return r.dropRefreshToken(ctx, spent, s, "the outcome of the refresh is unknown")
+	case !f.NotSent && time.Since(f.Since) >= refusalLimit(e):
+		return r.dropRefreshToken(ctx, spent, s, "the provider keeps refusing the refresh")
+	}
+	s.Failure, s.RefreshAt = f, time.Now().Add(retryAfter)
+	return r.finish(ctx, spent, s.record(r.records, r.key, spent.Expires), s.RefreshToken)
+}
+
+// refusalLimit is how long a session is kept while its refreshes get e. Whatever e says, it may be
+// about this session alone, and then only a new login gets the person out.
+func refusalLimit(e *exchange.Error) time.Duration {
+	switch {
+	case e.Class == exchange.Unavailable:
+		return 10 * time.Minute
+	case e.Fault == fault.ClientRefused:
+		return 30 * time.Second // for a rotated secret to reach the replica
+	}
+	return 0
 }
 
 // finish replaces the marked record with next, which holds refreshToken. If the user has logged out

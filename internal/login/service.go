@@ -35,7 +35,7 @@ func (s *Service) SetKeys(keys [][]byte) error { return s.attempts.SetKeys(keys)
 // Resolve returns the access token of the session whose cookie is credential.
 func (s *Service) Resolve(v authz.Visit, l *authz.Login, credential, rejected string, p *authz.Patience) authz.Grant {
 	// The record's own expiry is not enough: routes can share a session, and differ in MaxLifetime.
-	if c, ok := parseSessionCookie(credential); !ok || time.Now().Unix()-c.Issued > int64(l.MaxLifetime.Seconds()) {
+	if c, ok := parseSessionCookie(credential); !ok || time.Now().Unix()-c.Issued > int64(l.MaxLifetime.Seconds()) || l.Challenge() != "" {
 		return s.challenge(v, l, credential, p)
 	}
 	current, done, err := s.load(v, l, credential, rejected, p)
@@ -49,7 +49,7 @@ func (s *Service) Resolve(v authz.Visit, l *authz.Login, credential, rejected st
 	case err != nil:
 		return authz.Grant{Reply: storeUnavailable(err)}
 	}
-	return authz.Grant{Outcome: authz.Allow, Token: current.AccessToken, Identity: current.IDToken}
+	return authz.Grant{Outcome: authz.Allow, Token: current.AccessToken, Identity: current.IDToken, UserInfo: current.UserInfo}
 }
 
 // load returns a session whose access token is usable, refreshing it first if need be. The session
@@ -69,27 +69,36 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 		return session{}, true, err
 	}
 
-	r := &refresher{
+	seeker := claimSeeker{source: l.Provider, refresher: &refresher{
 		records: s.cache, provider: l.Provider, log: s.log,
 		key: key, idleTimeout: l.IdleTimeout, requestID: v.ID(), rejected: rejected,
-	}
-	if current.usable(p.MinLife) && !current.refusedByExchange(rejected) {
+	}}
+	seeker.names, seeker.required = l.Claims()
+	if current.usable(p.MinLife) && !current.refusedByExchange(rejected) && len(current.unsought(seeker.names)) == 0 {
 		if current.due() || record.OldKey {
-			s.cache.Update(p.Context(), key, r.refresh)
+			s.cache.Update(p.Context(), key, seeker.refreshAndSeek)
 		}
 		return current, true, nil
 	}
 
-	flight := s.cache.Update(p.Context(), key, r.refresh)
 	ctx, cancel := p.ForProvider()
 	defer cancel()
-	if record, done, err = flight.Wait(ctx); !done || err != nil {
-		return session{}, done, err
+	// This may join an update that another route began, for other claims.
+	for {
+		if record, done, err = s.cache.Update(p.Context(), key, seeker.refreshAndSeek).Wait(ctx); !done || err != nil {
+			return session{}, done, err
+		}
+		switch current, err = decodeSession(record); {
+		case err != nil:
+			return session{}, true, err
+		case !current.usable(p.MinLife) || current.refusedByExchange(rejected) && current.Failure != nil:
+			return session{}, true, current.whyUnusable()
+		case len(current.unsought(seeker.names)) == 0:
+			return current, true, nil
+		case ctx.Err() != nil:
+			return session{}, false, nil
+		}
 	}
-	if current, err = decodeSession(record); err == nil && (!current.usable(p.MinLife) || current.refusedByExchange(rejected) && current.Failure != nil) {
-		err = current.whyUnusable()
-	}
-	return current, true, err
 }
 
 func storeUnavailable(err error) authz.Reply {

@@ -33,6 +33,10 @@ type session struct {
 	DroppedToken string `json:"droppedToken,omitempty"`
 	// Failure is why the last refresh was refused. No replica tries again before RefreshAt.
 	Failure *failure `json:"failure,omitempty"`
+
+	// Sought names the claims that have been looked for, in the tokens and if need be in UserInfo.
+	Sought   []string        `json:"sought,omitempty"`
+	UserInfo json.RawMessage `json:"userInfo,omitempty"`
 }
 
 type failure struct {
@@ -40,6 +44,8 @@ type failure struct {
 	Reason string         `json:"reason"`
 	// NotSent says that the refresh token never left, so a waiting request may try again.
 	NotSent bool `json:"notSent,omitempty"`
+	// Since is when the provider began to answer refreshes with refusals.
+	Since time.Time `json:"since,omitzero"`
 }
 
 // sessionKey binds a session to its host and login, so its cookie opens nothing anywhere else.
@@ -49,7 +55,10 @@ func sessionKey(v authz.Visit, l *authz.Login, credential string) cache.Key {
 
 // withTokens returns the session once token has been issued for it.
 func (s session) withTokens(token exchange.Token) session {
-	next := session{Version: sessionVersion, AccessToken: token.AccessToken, RefreshToken: s.RefreshToken, IDToken: s.IDToken}
+	next := session{
+		Version: sessionVersion, AccessToken: token.AccessToken, RefreshToken: s.RefreshToken, IDToken: s.IDToken,
+		Sought: s.Sought, UserInfo: s.UserInfo,
+	}
 	if token.RefreshToken != "" {
 		next.RefreshToken = token.RefreshToken
 	}
@@ -88,9 +97,14 @@ func (s session) record(c recordStore, key cache.Key, expires time.Time) cache.R
 	return c.NewRecord(key, value, expires)
 }
 
-// decodeSession wipes the record's plain value. A value that it cannot read gives cache.ErrNotFound.
+// decodeSession is peekSession, and wipes the record's plain value.
 func decodeSession(record cache.Record) (session, error) {
 	defer clear(record.Value)
+	return peekSession(record)
+}
+
+// peekSession gives cache.ErrNotFound for a value that it cannot read.
+func peekSession(record cache.Record) (session, error) {
 	var s session
 	if json.Unmarshal(record.Value, &s) != nil || s.Version != sessionVersion {
 		return session{}, cache.ErrNotFound

@@ -31,6 +31,7 @@ spec:
                 - origin
                 - referer
                 - sec-fetch-mode
+                - upgrade-insecure-requests
                 - content-type
                 - x-forwarded-for
                 - x-request-id

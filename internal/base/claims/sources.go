@@ -29,8 +29,16 @@ func (s Sources) Values(name string) []string {
 }
 
 // Has reports whether any source has the claim, even as null or an empty list.
-func (s Sources) Has(name string) bool {
-	return slices.ContainsFunc(s, func(set Set) bool { return set.find(name) != nil })
+func (s Sources) Has(name string) bool { return s.Raw(name) != nil }
+
+// Raw returns the JSON of a claim in the first source that has it, or nil.
+func (s Sources) Raw(name string) json.RawMessage {
+	for _, set := range s {
+		if raw := set.find(name); raw != nil {
+			return raw
+		}
+	}
+	return nil
 }
 
 // Names lists the claims of all the sources, in order. The members of an object are listed by their

@@ -15,6 +15,8 @@ import (
 type Document struct {
 	// Errors are the mistakes so far, each under the path of its key, such as "routes[0].hosts".
 	Errors field.Errors
+	// Warnings are the settings that are valid, but probably not what was meant.
+	Warnings field.Errors
 
 	name  string
 	lines map[string]int
@@ -55,6 +57,11 @@ type Problem struct {
 	Message string
 }
 
+// In describes the problem as a compiler would, for an editor to jump to.
+func (p Problem) In(file string) string {
+	return fmt.Sprintf("%s:%d: %s", file, p.Line, &field.Error{Path: p.Key, Message: p.Message})
+}
+
 // Error lists every mistake in a file, in the order of its lines.
 type Error struct {
 	File     string
@@ -64,28 +71,30 @@ type Error struct {
 func (e *Error) Error() string {
 	lines := make([]string, len(e.Problems))
 	for i, p := range e.Problems {
-		if p.Key != "" {
-			p.Message = p.Key + ": " + p.Message
-		}
-		lines[i] = fmt.Sprintf("%s:%d: %s", e.File, p.Line, p.Message)
+		lines[i] = p.In(e.File)
 	}
 	return strings.Join(lines, "\n")
 }
 
-// Err returns the mistakes as an [*Error], or nil if there are none. It keeps the first of each key,
-// since later ones mostly follow from it.
+// Err returns the mistakes as an [*Error], or nil if there are none.
 func (d *Document) Err() error {
 	if len(d.Errors) == 0 {
 		return nil
 	}
-	e := &Error{File: d.name}
-	for i, problem := range d.Errors {
-		if !slices.ContainsFunc(d.Errors[:i], func(earlier field.Error) bool { return earlier.Path == problem.Path }) {
-			e.Problems = append(e.Problems, Problem{d.line(problem.Path), problem.Path, problem.Message})
+	return &Error{d.name, d.Locate(d.Errors)}
+}
+
+// Locate gives each problem its line, and sorts them by it. It keeps the first of each key, since
+// later ones mostly follow from it.
+func (d *Document) Locate(found field.Errors) []Problem {
+	var problems []Problem
+	for i, problem := range found {
+		if !slices.ContainsFunc(found[:i], func(earlier field.Error) bool { return earlier.Path == problem.Path }) {
+			problems = append(problems, Problem{d.line(problem.Path), problem.Path, problem.Message})
 		}
 	}
-	slices.SortStableFunc(e.Problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
-	return e
+	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	return problems
 }
 
 // line returns that of the key at path, or of the nearest enclosing key that the file has.

@@ -9,9 +9,10 @@
 //	doc      what it means, for the schema
 //	default  what is read if it is absent or blank. A default that another package owns is left to it
 //	enum     the words that it can be, in any case
-//	blank    "on" if writing the key with no value is enough to turn something on
+//	blank    what it means to write the key with no value, if not the same as leaving it out: "on" turns
+//	         something on, "refuse" is for a restriction, and "warn" for what shapes the application's view
 //
-// A pointer is nil if its key is absent, or blank without that last tag.
+// A pointer is nil if its key is absent, or blank without "on".
 package spec
 
 // File is the whole configuration file.

@@ -28,7 +28,7 @@ type Listener struct {
 // ListenerTLS is the tls section of a listener.
 type ListenerTLS struct {
 	CertFile     Path `key:"certFile" doc:"The listener's certificate, in PEM."`
-	ClientCAFile Path `key:"clientCaFile" doc:"Requires a client certificate from one of these authorities, in PEM."`
+	ClientCAFile Path `key:"clientCaFile" blank:"refuse" doc:"Requires a client certificate from one of these authorities, in PEM."`
 	KeyFile      Path `key:"keyFile" doc:"The key of certFile, in PEM."`
 }
 

@@ -31,6 +31,14 @@ func (d *Document) node(path string, y *yaml.Node, line int) node {
 
 func (n node) isSet() bool { return n.yaml != nil }
 
+// isBlank reports whether n is what a template leaves of an empty variable: nothing, "", [], {} or a lone comma.
+func (n node) isBlank() bool {
+	if n.is(yaml.ScalarNode) {
+		return len(splitWords(n.yaml.Value)) == 0
+	}
+	return !n.isSet() || len(n.yaml.Content) == 0
+}
+
 func (n node) is(kind yaml.Kind) bool { return n.isSet() && n.yaml.Kind == kind }
 
 func (n node) fail(format string, args ...any) { n.doc.Errors.Add(n.path, format, args...) }

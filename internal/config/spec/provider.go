@@ -41,7 +41,7 @@ type Provider struct {
 
 // ProviderTLS is the tls section of a provider.
 type ProviderTLS struct {
-	CAFile   Path `key:"caFile" doc:"The authorities to trust, in PEM. The default is the system's."`
+	CAFile   Path `key:"caFile" blank:"refuse" doc:"The authorities to trust, in PEM. The default is the system's."`
 	CertFile Path `key:"certFile" doc:"A client certificate in PEM, for clientAuth mtls."`
 	KeyFile  Path `key:"keyFile" doc:"The key of certFile, in PEM."`
 }

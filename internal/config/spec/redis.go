@@ -17,7 +17,7 @@ type Redis struct {
 // RedisTLS is the tls section of redis.
 type RedisTLS struct {
 	CertFile   Path   `key:"certFile" doc:"A client certificate, in PEM."`
-	CAFile     Path   `key:"caFile" doc:"The authorities to trust, in PEM. The default is the system's."`
+	CAFile     Path   `key:"caFile" blank:"refuse" doc:"The authorities to trust, in PEM. The default is the system's."`
 	KeyFile    Path   `key:"keyFile" doc:"The key of certFile, in PEM."`
 	ServerName string `key:"serverName" doc:"The name to expect in the server's certificate."`
 }

@@ -1,24 +1,17 @@
 package spec
 
-import (
-	"reflect"
-
-	"github.com/google/jsonschema-go/jsonschema"
-	"go.yaml.in/yaml/v3"
-)
-
 // Route is one item of routes.
 type Route struct {
 	Name              string            `key:"name" doc:"Required, and unique. It appears in logs and metrics."`
 	Hosts             Words             `key:"hosts" doc:"Required. *. stands for one or more labels, and * for any host."`
-	PathPrefix        string            `key:"pathPrefix" doc:"Whole segments: /api matches /api/x and not /apix. The default is /."`
-	Methods           Words             `key:"methods" doc:"GET includes HEAD. The default is all."`
+	PathPrefix        string            `key:"pathPrefix" blank:"refuse" doc:"Whole segments: /api matches /api/x and not /apix. The default is /."`
+	Methods           Words             `key:"methods" blank:"refuse" doc:"GET includes HEAD. The default is all."`
 	Public            bool              `key:"public" doc:"Needs no credential. Any other route has exchange, login or both."`
 	KeepAuthorization bool              `key:"keepAuthorization" doc:"Passes the caller's Authorization, which is otherwise replaced or removed."`
-	CredentialHeader  string            `key:"credentialHeader" doc:"Where the caller's token comes from. The default is Authorization."`
-	TokenHeader       string            `key:"tokenHeader" doc:"Where the new token goes. The default is Authorization."`
+	CredentialHeader  string            `key:"credentialHeader" blank:"warn" doc:"Where the caller's token comes from. The default is Authorization."`
+	TokenHeader       string            `key:"tokenHeader" blank:"warn" doc:"Where the new token goes. The default is Authorization."`
 	KeepWarm          Duration          `key:"keepWarm" doc:"How long an unused token goes on being refreshed. The default is off."`
-	ClaimHeaders      map[string]string `key:"claimHeaders" doc:"Headers to set, each with the name of its claim. A dotted name reaches into objects."`
+	ClaimHeaders      map[string]string `key:"claimHeaders" blank:"warn" doc:"Headers to set, each with the name of its claim. A dotted name reaches into objects."`
 	Exchange          *Exchange         `key:"exchange" blank:"on" doc:"The token to ask for in exchange for the caller's."`
 	Login             *Login            `key:"login" blank:"on" doc:"Sends a browser with no session to log in."`
 	Validate          *Validate         `key:"validate" blank:"on" doc:"Checks the caller's JWT before any exchange. Without exchange it takes only requiredClaims."`
@@ -29,10 +22,10 @@ type Route struct {
 // Exchange is the exchange section of a route.
 type Exchange struct {
 	Provider           string              `key:"provider" doc:"A name under providers. The default is the only one."`
-	Audience           []string            `key:"audience" doc:"The audiences to ask for."`
-	Resource           []string            `key:"resource" doc:"The resources to ask for."`
-	Scopes             Words               `key:"scopes" doc:"The scopes to ask for."`
-	ClientID           string              `key:"clientId" doc:"The client to ask as. The default is the provider's."`
+	Audience           []string            `key:"audience" blank:"refuse" doc:"The audiences to ask for."`
+	Resource           []string            `key:"resource" blank:"refuse" doc:"The resources to ask for."`
+	Scopes             Words               `key:"scopes" blank:"warn" doc:"The scopes to ask for."`
+	ClientID           string              `key:"clientId" blank:"warn" doc:"The client to ask as. The default is the provider's."`
 	SubjectTokenType   string              `key:"subjectTokenType" doc:"access_token, id_token, jwt, saml1, saml2, a URI, or none. The default is the preset's."`
 	RequestedTokenType string              `key:"requestedTokenType" doc:"access_token, id_token, jwt, saml1, saml2, a URI, or none. The default is the preset's."`
 	Params             map[string][]string `key:"params" doc:"Parameters added to the provider's."`
@@ -40,19 +33,19 @@ type Exchange struct {
 
 // Validate is the validate section of a route.
 type Validate struct {
-	RequiredClaims Claims   `key:"requiredClaims" doc:"Names that must be present, or a mapping to values that must all be present."`
-	Issuer         []string `key:"issuer" doc:"The token's issuer, or each way in which it is spelled. The default is the provider's."`
-	JWKSURL        string   `key:"jwksUrl" doc:"Where the issuer's keys are. The default is found by the provider's discovery."`
-	Audience       []string `key:"audience" doc:"aud must hold one of these. The default is any."`
-	Algorithms     Words    `key:"algorithms" doc:"Any RS, PS or ES algorithm, or EdDSA. The default is RS256 and ES256."`
+	RequiredClaims Claims   `key:"requiredClaims" blank:"refuse" doc:"Names that must be present, a mapping to values that must all be present, or a list of both."`
+	Issuer         []string `key:"issuer" blank:"refuse" doc:"The token's issuer, or each way in which it is spelled. The default is the provider's."`
+	JWKSURL        string   `key:"jwksUrl" blank:"refuse" doc:"Where the issuer's keys are. The default is found by the provider's discovery."`
+	Audience       []string `key:"audience" blank:"refuse" doc:"aud must hold one of these. The default is any."`
+	Algorithms     Words    `key:"algorithms" blank:"refuse" doc:"Any RS, PS or ES algorithm, or EdDSA. The default is RS256 and ES256."`
 	Leeway         Duration `key:"leeway" default:"30s" doc:"The clock skew allowed for exp and nbf."`
 }
 
 // CORS is the cors section of a route.
 type CORS struct {
 	AllowOrigins     Words            `key:"allowOrigins" doc:"Required. Such as https://app.example.com, https://*.example.com or *."`
-	AllowMethods     Words            `key:"allowMethods" doc:"The default is whatever is asked."`
-	AllowHeaders     Words            `key:"allowHeaders" doc:"The default is whatever is asked."`
+	AllowMethods     Words            `key:"allowMethods" blank:"refuse" doc:"The default is whatever is asked."`
+	AllowHeaders     Words            `key:"allowHeaders" blank:"refuse" doc:"The default is whatever is asked."`
 	ExposeHeaders    Words            `key:"exposeHeaders" doc:"Added to Authzbridge-Code, WWW-Authenticate and Retry-After."`
 	AllowCredentials bool             `key:"allowCredentials" doc:"Lets pages send cookies. Not with the origin *."`
 	MaxAge           PositiveDuration `key:"maxAge" doc:"How long a browser keeps the answer to a preflight. The default is 10m."`
@@ -64,24 +57,4 @@ type ResourceMetadata struct {
 	AuthorizationServers Words  `key:"authorizationServers" doc:"Where to get a token. The default is the provider's issuer."`
 	Scopes               Words  `key:"scopes" doc:"The scopes that a client should ask for."`
 	Name                 string `key:"name" doc:"The resource's name, for people."`
-}
-
-// Claims maps names to the values that each must hold. A list of names alone asks for no value.
-type Claims map[string][]string
-
-func (c *Claims) read(n node) {
-	if n.is(yaml.MappingNode) {
-		n.fillMap(reflect.ValueOf(c).Elem())
-		return
-	}
-	*c = Claims{}
-	for _, name := range n.words() {
-		(*c)[name] = nil
-	}
-}
-
-func (*Claims) schema(defs definitions) *jsonschema.Schema {
-	s := textsSchema()
-	s.Types, s.AdditionalProperties = append(s.Types, "object"), defs.of(reflect.TypeFor[[]string]())
-	return s
 }

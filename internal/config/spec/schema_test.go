@@ -37,7 +37,7 @@ func TestTheSchemaAndTheDecoderAgreeOnEveryFormOfEveryKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	// These are about a value of the right shape, which the schema need not judge.
-	aboutTheValue := regexp.MustCompile(`more than zero|use an address|is empty`)
+	aboutTheValue := regexp.MustCompile(`more than zero|use an address|is empty|is blank`)
 	// The decoder takes any word for these, and package exchange checks it.
 	checkedLater := regexp.MustCompile(`(preset|clientAuth|errors): `)
 

@@ -11,8 +11,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+const noBreakSpace = "this line has a no-break space, or another that only looks plain; use plain spaces"
+
 // parse returns the one YAML document in data.
 func parse(data []byte) (*yaml.Node, *Problem) {
+	// YAML takes such a space for a letter, so it would complain of another line, or of nothing.
+	const oddSpace = `[\x{a0}\x{2000}-\x{200a}\x{202f}\x{3000}]`
+	if line := lineOf(data, `(?m)^([ -]*|[^#"'\n]*\w:)`+oddSpace+`|^[ -]*\w+`+oddSpace+`+:`); line > 0 {
+		return nil, &Problem{Line: line, Message: noBreakSpace}
+	}
+
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -49,15 +57,24 @@ func syntaxProblem(data []byte, err error) Problem {
 	for _, cause := range []struct{ pattern, remedy string }{
 		{"(?m)^```", "this line is a Markdown fence; remove it and its closing one"},
 		{`(?m)^ *\t+[ \t]*[^\s#]`, "this line is indented with a tab; use spaces"},
-		{`(?m)^[^#\n]*\x{a0}`, "this line has a no-break space; use plain spaces"},
+		{`(?m)^[^#\n]*\x{a0}`, noBreakSpace},
 		{`(?m)^[^#\n]*[\s\[,]\*(\.|\s*[\],\r\n])`, `a value that starts with * needs quotes, as in "*.example.com"`},
 		{`(?m)^[^#\n]*[{,] *\w+: +:\d`, `inside braces an address needs quotes, as in ":9001"`},
 		{`(?m)^[ -]*[A-Za-z]+:[^\s:/]`, "a key's colon needs a space after it"},
 	} {
-		if at := regexp.MustCompile(cause.pattern).FindIndex(data); at != nil {
-			return Problem{Line: 1 + bytes.Count(data[:at[0]], []byte("\n")), Message: cause.remedy}
+		if line := lineOf(data, cause.pattern); line > 0 {
+			return Problem{Line: line, Message: cause.remedy}
 		}
 	}
 	p.Message = "not valid YAML: " + p.Message
 	return p
+}
+
+// lineOf returns the line on which pattern first matches, or 0.
+func lineOf(data []byte, pattern string) int {
+	at := regexp.MustCompile(pattern).FindIndex(data)
+	if at == nil {
+		return 0
+	}
+	return 1 + bytes.Count(data[:at[0]], []byte("\n"))
 }

@@ -22,7 +22,7 @@ func (n node) text() string {
 	switch {
 	case strings.ContainsAny(value, "“”‘’"):
 		n.fail(`has curly quotes; use straight ones (")`)
-	case strings.ContainsFunc(value, func(r rune) bool { return unicode.Is(unicode.Cf, r) }):
+	case hasStrayInvisible(value):
 		n.fail("has an invisible character; type the value again")
 	case strings.Contains(value, "${"):
 		n.fail("variables are not expanded; write the value itself")
@@ -30,10 +30,26 @@ func (n node) text() string {
 	return value
 }
 
+// hasStrayInvisible allows the invisible characters that join emoji, spell flags and shape scripts
+// such as Persian, where they follow a character that is not ASCII.
+func hasStrayInvisible(text string) bool {
+	var previous rune
+	for _, r := range text {
+		joins := unicode.Is(unicode.Join_Control, r) || r >= 0xe0020 && r <= 0xe007f
+		if unicode.Is(unicode.Cf, r) && (!joins || previous <= unicode.MaxASCII) {
+			return true
+		}
+		previous = r
+	}
+	return false
+}
+
 // textSchema takes numbers and booleans too, since text reads what was written and not its type.
 func textSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{Types: []string{"string", "number", "boolean", "null"}}
 }
+
+const emptyItem = "is empty; give it a value or remove it"
 
 // texts returns a list of values.
 func (n node) texts() []string {
@@ -42,7 +58,7 @@ func (n node) texts() []string {
 		if value := item.text(); value != "" {
 			values = append(values, value)
 		} else {
-			item.fail("is empty; give it a value or remove it")
+			item.fail(emptyItem)
 		}
 	}
 	return values
@@ -63,7 +79,18 @@ func (w *Words) read(n node) { *w = n.words() }
 func (*Words) schema(definitions) *jsonschema.Schema { return textsSchema() }
 
 func (n node) words() []string {
-	return strings.FieldsFunc(strings.Join(n.texts(), " "), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	var words []string
+	for _, item := range n.items() {
+		if item.isBlank() {
+			item.fail(emptyItem)
+		}
+		words = append(words, splitWords(item.text())...)
+	}
+	return words
+}
+
+func splitWords(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 // oneOf returns one of choices, or the first after reporting anything else.

@@ -24,13 +24,13 @@ type key struct {
 	reflect.StructField
 	name, doc, fallback string
 	choices             []string
-	blankIsOn           bool
+	blank               string
 }
 
 func keysOf(t reflect.Type) iter.Seq[key] {
 	return func(yield func(key) bool) {
 		for f := range t.Fields() {
-			k := key{StructField: f, name: f.Tag.Get("key"), doc: f.Tag.Get("doc"), fallback: f.Tag.Get("default"), blankIsOn: f.Tag.Get("blank") == "on"}
+			k := key{StructField: f, name: f.Tag.Get("key"), doc: f.Tag.Get("doc"), fallback: f.Tag.Get("default"), blank: f.Tag.Get("blank")}
 			if choices, ok := f.Tag.Lookup("enum"); ok {
 				k.choices = strings.Split(choices, ",")
 			}
@@ -102,7 +102,12 @@ func (n node) fillStruct(v reflect.Value) {
 			n.doc.keys[n.path] = append(n.doc.keys[n.path], k.name)
 		}
 		switch {
-		case i >= 0 && k.blankIsOn:
+		case i >= 0 && k.blank == "refuse" && child.isBlank():
+			child.fail("is blank, which would turn this restriction off; give it a value or remove the key")
+		case i >= 0 && k.blank == "warn" && child.isBlank():
+			n.doc.Warnings.Add(child.path, "is blank, which is the same as leaving it out; give it a value or remove the key")
+			child.fill(target)
+		case i >= 0 && k.blank == "on":
 			target.Set(child.decode(k.Type.Elem()).Addr())
 		case child.isSet() && k.choices != nil:
 			target.SetString(child.oneOf(k.choices))

@@ -1,0 +1,118 @@
+package authz
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/authzbridge/authzbridge/authz/internal/match"
+)
+
+// A single-page application is often served by a public route, so no navigation of its own starts a
+// login. These two paths let it start one, and ask who is logged in.
+const (
+	loginPath   = match.BridgePrefix + "/login"
+	sessionPath = match.BridgePrefix + "/session"
+)
+
+// serveLogin sends a browser on to the path in "next", by way of a login if it has no session.
+func (s *snapshot) serveLogin(ctx context.Context, site *site, r *Request) Decision {
+	if r.Method != http.MethodGet {
+		return Decision{Reply: onlyGET()}
+	}
+	_, rawQuery, _ := strings.Cut(r.Target, "?")
+	query, err := url.ParseQuery(rawQuery)
+	next, ok := localTarget(cmp.Or(query.Get("next"), site.home(), "/"))
+	if err != nil || !ok || len(query["next"]) > 1 {
+		return Decision{Reply: badRequest("login_next_invalid", "next must be one path on this site, such as /orders?page=2, and not under /_bridge/.")}
+	}
+
+	// The login is started as if the browser had asked for next itself.
+	asked := r.withMode(cmp.Or(r.Header["sec-fetch-mode"], "navigate"))
+	asked.Target = next
+	l := site.logins()[0]
+	if rt, err := site.paths.Find(http.MethodGet, asked.path()); err == nil && rt.Login != nil {
+		l = rt.Login
+	}
+	g := s.sessionOf(ctx, l, asked)
+	if g.Outcome == Allow {
+		g.Reply = Reply{Status: http.StatusFound, Code: "login_done", Detail: "You are logged in."}.With("Location", next)
+	}
+	return Decision{Reply: g.Reply}
+}
+
+// localTarget returns next as it can go in a Location header, if no browser could read it as another origin.
+func localTarget(next string) (string, bool) {
+	u, err := url.Parse(next)
+	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") {
+		return "", false
+	}
+	// String escapes a backslash in the path, which browsers take for a slash, but leaves the query as it is.
+	u.RawQuery = escapeNonASCII(u.RawQuery)
+	return u.String(), match.CheckTarget(u.RequestURI()) == nil && !match.UnderPrefix(u.Path, match.BridgePrefix)
+}
+
+func escapeNonASCII(query string) string {
+	var escaped strings.Builder
+	for _, r := range query {
+		if r <= ' ' || r > '~' {
+			escaped.WriteString(url.PathEscape(string(r)))
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}
+
+// serveSession describes the person who is logged in. It has no CORS headers, so only this origin can read it.
+func (s *snapshot) serveSession(ctx context.Context, logins []*Login, r *Request) Reply {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		return onlyGET()
+	}
+	var g Grant
+	for _, l := range logins {
+		// As a fetch, so that asking never starts a login.
+		if g = s.sessionOf(ctx, l, r.withMode("cors")); g.Outcome == Allow {
+			return Reply{Status: http.StatusOK, Code: "session", Body: describePerson(l, g)}.With("Content-Type", "application/json")
+		}
+		if g.Reply.Status != http.StatusUnauthorized {
+			break
+		}
+	}
+	return g.Reply
+}
+
+// describePerson gives only the claims that are known to be about the person, and those that the
+// routes name. Some providers put tokens in others.
+func describePerson(l *Login, session Grant) []byte {
+	sources, shown := sessionClaims(session), map[string]json.RawMessage{}
+	for _, name := range slices.Concat(l.claims, strings.Fields(
+		"iss sub name given_name family_name preferred_username email email_verified picture locale groups roles")) {
+		if value := sources.Raw(name); value != nil {
+			shown[name] = value
+		}
+	}
+	body, _ := json.Marshal(shown) // each value was parsed as JSON
+	return append(body, '\n')
+}
+
+// sessionOf resolves the browser's session, and waits for that as hold mode does.
+func (s *snapshot) sessionOf(ctx context.Context, l *Login, r *Request) Grant {
+	return s.resolveSession(l, r, s.sessions.Credential(s.visit(r), l), "", s.holdPatience(ctx, r, holdWait))
+}
+
+// withMode returns a copy of r with another Sec-Fetch-Mode.
+func (r *Request) withMode(mode string) *Request {
+	other := &Request{Method: r.Method, Host: r.Host, Target: r.Target, Header: maps.Clone(r.Header), Peer: r.Peer, id: r.ID()}
+	other.Header["sec-fetch-mode"] = mode
+	return other
+}
+
+func onlyGET() Reply {
+	return Reply{Status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Detail: "Use GET."}.With("Allow", http.MethodGet)
+}

@@ -23,6 +23,8 @@ const (
 	// that takes maxAnswerTime is slow in any case, as it is close to timing out.
 	queueAllowance = 500 * time.Millisecond
 	maxAnswerTime  = 6 * time.Second
+	// backlogRun slow answers in a row show a backlog.
+	backlogRun = 3
 	// backlogMemory is how long a slow answer shows that the provider is working through a backlog. Other
 	// replicas' answers come between this one's.
 	backlogMemory = 5 * time.Second
@@ -36,9 +38,13 @@ type pace struct {
 	concurrency, window int
 	// proven is the most that the provider has been seen to take at once without queueing any.
 	proven int
-	// unloaded is the time of an answer when few are under way.
+	// unloaded is the time of an answer when few are under way: the median of lightTimes, the last such.
 	unloaded           time.Duration
+	lightTimes         []time.Duration
 	lastSlow, shrunkAt time.Time
+	// slowRun counts the slow answers in a row that were sent after lastPromptBegan, as no prompt one was.
+	slowRun         int
+	lastPromptBegan time.Time
 
 	// times are those of the last answers, and intervals the same divided by the window.
 	times, intervals []time.Duration
@@ -54,23 +60,34 @@ func (p *pace) record(t *Turn, took time.Duration, now time.Time) {
 	if now.Sub(p.lastAnswer) > sampleAge {
 		p.times, p.intervals = nil, nil
 	}
-	p.times, p.intervals = keepLast(p.times, took), keepLast(p.intervals, took/time.Duration(t.window))
+	p.times, p.intervals = keepLast(sampleCount, p.times, took), keepLast(sampleCount, p.intervals, took/time.Duration(t.window))
 	p.lastAnswer = now
 
 	p.recordUnloaded(t, took)
 	allowance := max(queueAllowance, p.unloaded/2)
 	slowPast := min(p.unloaded+allowance, maxAnswerTime)
+	if took <= slowPast {
+		p.lastPromptBegan, p.slowRun = later(p.lastPromptBegan, t.began), 0
+	}
 	switch {
 	case took > slowPast:
 		p.lastSlow = now
-		// A backlog slows most answers. A few slow ones are only the tail that every provider has.
-		if p.quantile(p.times, 0.5, now) > slowPast {
+		// A backlog slows nearly every answer, and lets none overtake. Other slow ones are only the tail that
+		// every provider has.
+		if t.began.After(p.lastPromptBegan) {
+			p.slowRun++
+		}
+		if p.slowRun >= backlogRun || p.quantile(p.times, 0.1, now) > slowPast {
 			p.shrink(t, took, p.unloaded+allowance/2, now)
 		}
 	case took < p.unloaded+allowance/2:
-		p.proven = max(p.proven, t.inFlight)
-		// After a backlog it grows by one in a round trip, and otherwise by one for each answer.
-		if !p.backlogged(now) || t.inFlight >= p.window {
+		// An answer that uses much of its request's time may only seem prompt, because other replicas keep
+		// the provider busy. Then, and after a backlog, the window grows by one in a round trip.
+		costly := t.Deadline != nil && 3*took > t.Deadline().Sub(t.Since)
+		if !costly {
+			p.proven = max(p.proven, t.inFlight)
+		}
+		if !costly && !p.backlogged(now) || t.inFlight >= p.window {
 			p.window = min(p.window+1, p.concurrency)
 		}
 	}
@@ -91,7 +108,8 @@ func (p *pace) shrink(t *Turn, took, wanted time.Duration, now time.Time) {
 // the window has shrunk it does not, as other replicas' requests may still be queued there.
 func (p *pace) recordUnloaded(t *Turn, took time.Duration) {
 	if p.unloaded == 0 || t.inFlight <= minWindow && t.began.Sub(p.shrunkAt) > took {
-		p.unloaded = max(took, (3*p.unloaded+took)/4) // it rises at once, so that a slow provider is not taken for a busy one
+		p.lightTimes = keepLast(minSamples, p.lightTimes, took)
+		p.unloaded = slices.Sorted(slices.Values(p.lightTimes))[(len(p.lightTimes)-1)/2]
 	}
 }
 
@@ -115,8 +133,8 @@ func (p *pace) recordDrain(queued bool, now time.Time) {
 	p.drainedAt = now
 }
 
-func keepLast(samples []time.Duration, sample time.Duration) []time.Duration {
-	if len(samples) == sampleCount {
+func keepLast(count int, samples []time.Duration, sample time.Duration) []time.Duration {
+	if len(samples) == count {
 		samples = slices.Delete(samples, 0, 1)
 	}
 	return append(samples, sample)

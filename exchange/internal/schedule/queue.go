@@ -92,16 +92,29 @@ func (l *lane) goesBefore(other *lane) bool {
 	return cmp.Or(cmp.Compare(l.rank, other.rank), cmp.Compare(l.waitingSince, other.waitingSince)) < 0
 }
 
+// next returns the oldest turn whose deadline is after safeAfter, or else the wanted one with the most
+// time left. In a lasting overload the oldest wanted turn is always at the edge of its deadline, so
+// that every answer which is a little slower than the last would be wasted.
+func (l *lane) next(usefulAfter, safeAfter time.Time) (next *Turn) {
+	for _, t := range l.turns {
+		switch {
+		case t.wanted(safeAfter):
+			return t
+		case t.wanted(usefulAfter):
+			next, usefulAfter = t, t.Deadline()
+		}
+	}
+	return next
+}
+
 // next returns the turn to serve, in a queue that is not empty. If none is wanted, it is the one that
 // comes closest to that.
-func (q *queue) next(usefulAfter time.Time) (next *Turn) {
+func (q *queue) next(usefulAfter, safeAfter time.Time) (next *Turn) {
 	for _, l := range q.lanes {
 		if next != nil && !l.goesBefore(next.lane) {
 			continue
 		}
-		if i := slices.IndexFunc(l.turns, func(t *Turn) bool { return t.wanted(usefulAfter) }); i >= 0 {
-			next = l.turns[i]
-		}
+		next = cmp.Or(l.next(usefulAfter, safeAfter), next)
 	}
 	if next != nil {
 		return next

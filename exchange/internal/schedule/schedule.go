@@ -158,7 +158,7 @@ func (s *Scheduler) maySend(now time.Time) bool {
 func (s *Scheduler) dispatch(now time.Time) {
 	delayEnd := s.queuedSince.Add(min(max(s.delayUntil.Sub(s.queuedSince), 0), maxDelay))
 	for s.queue.size() > 0 && s.maySend(now) && (s.queue.urgent > 0 || !now.Before(delayEnd)) {
-		t := s.queue.next(s.usefulAfter(now))
+		t := s.queue.next(s.usefulAfter(now), now.Add(2*s.pace.slow(now)))
 		if s.outage.down() {
 			t = s.outage.bestProbe(t, s.queue.all())
 		}

@@ -250,7 +250,7 @@ func TestTheWindowShrinksForAProviderThatQueuesButNotForOneThatIsSlow(t *testing
 		took   func(i int) time.Duration
 		window int
 	}{
-		"one at a time":   {func(i int) time.Duration { return time.Duration(i+1) * 100 * time.Millisecond }, 6},
+		"one at a time":   {func(i int) time.Duration { return time.Duration(i+1) * 100 * time.Millisecond }, minWindow},
 		"eight at a time": {func(i int) time.Duration { return time.Duration(i/8+1) * time.Second }, 8},
 		"slow":            {func(int) time.Duration { return 3 * time.Second }, 40},
 	} {

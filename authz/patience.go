@@ -61,7 +61,17 @@ func (p *Patience) Context() context.Context {
 
 // ForStore returns a context that ends when the wait for Redis must.
 func (p *Patience) ForStore() (context.Context, context.CancelFunc) {
-	return context.WithDeadline(p.Context(), p.storeUntil)
+	ctx, cancel := context.WithDeadline(p.Context(), p.storeUntil)
+	if !p.isCheck || p.request.whyNoRedirect() != "" {
+		return ctx, cancel
+	}
+	// In a rush an answer is slow to travel too, so only the first half of the wait is safe.
+	halfway := time.AfterFunc(max(time.Until(p.storeUntil)/2, minStoreWait), func() {
+		if p.snapshot.rush.Active() {
+			cancel()
+		}
+	})
+	return ctx, func() { halfway.Stop(); cancel() }
 }
 
 // ForProvider returns a context that ends when the wait for an identity provider must. That is at once
@@ -105,7 +115,12 @@ func (p *Patience) waitInCheck(end time.Time, soonest time.Duration) (context.Co
 
 	ctx, cancel := context.WithDeadline(p.ctx, end)
 	s := p.snapshot
-	stopWaiting := sync.OnceFunc(func() { cancel(); s.waiting.Add(-1) })
+	// The first Checks of a burst come before it can be noticed, and their answers are as slow to travel.
+	ignoreRush := func() bool { return false }
+	if canRedirect {
+		ignoreRush = s.rush.AfterFunc(cancel)
+	}
+	stopWaiting := sync.OnceFunc(func() { ignoreRush(); cancel(); s.waiting.Add(-1) })
 	if s.waiting.Add(1) > int64(s.Check.MaxWaiting) {
 		stopWaiting()
 	}
@@ -116,7 +131,7 @@ func (p *Patience) waitInCheck(end time.Time, soonest time.Duration) (context.Co
 // moment, and a Check cannot.
 func (p *Patience) yieldToRush() {
 	if p.isCheck && p.request.whyNoRedirect() == "" {
-		if p.inRush = p.snapshot.rush.Observe(p.late); p.inRush {
+		if p.inRush = p.snapshot.rush.Observe(p.late, !p.provider.Health().Measured); p.inRush {
 			p.provider.Delay(timing.RushTime)
 		}
 	}

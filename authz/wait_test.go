@@ -127,3 +127,24 @@ func TestKeySetsAreFetchedSideBySide(t *testing.T) {
 	must(t, err)
 	must(t, table.WarmKeys(t.Context()))
 }
+
+func TestABurstAtAProviderOfUnknownPaceEndsTheWaitsThatBeganBeforeIt(t *testing.T) {
+	for checks, want := range map[int]time.Duration{20: 120 * time.Millisecond, 30: 23 * time.Millisecond} {
+		withGateway(t, CheckConfig{}, func(t *testing.T, g gateway) {
+			g.exchangeTakes(time.Second)
+			var later sync.WaitGroup
+			for i := 1; i < checks; i++ {
+				later.Go(func() {
+					time.Sleep(time.Duration(i) * time.Millisecond)
+					g.Answer(t.Context(), asCaller("GET"), Redirect(time.Time{}))
+				})
+			}
+			started := time.Now()
+			if answer := g.Answer(t.Context(), asCaller("GET"), Redirect(time.Time{})); answer.Status != http.StatusFound || time.Since(started) != want {
+				t.Errorf("the first of %d got %d after %s, want a redirect after %s", checks, answer.Status, time.Since(started), want)
+			}
+			later.Wait()
+			time.Sleep(time.Second)
+		})
+	}
+}

@@ -13,6 +13,8 @@ type Health struct {
 	// Soonest is the least time in which a new exchange can hope to finish, going by the queue and by
 	// recent answers. It is zero if too little is known.
 	Soonest time.Duration
+	// Measured says that there are enough recent answers to go by.
+	Measured bool
 	// Queued counts the requests that wait for their turn.
 	Queued int
 }
@@ -20,7 +22,7 @@ type Health struct {
 // Health makes no network call.
 func (c *Client) Health() Health {
 	s := c.scheduler.Status()
-	h := Health{OutageLength: s.OutageLength, Failing: s.Failing, Soonest: s.Soonest, Queued: s.Queued}
+	h := Health{OutageLength: s.OutageLength, Failing: s.Failing, Soonest: s.Soonest, Measured: s.Measured, Queued: s.Queued}
 	if s.Outage != nil {
 		h.Outage = outageError(s.Outage, s.Pause)
 	}

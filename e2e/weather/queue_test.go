@@ -131,6 +131,9 @@ func TestAReturningTokenGetsPastAFloodFromItsOwnAddress(t *testing.T) {
 func TestThreeHundredLargeColdTokensAtOnceAreAllDelivered(t *testing.T) {
 	r := harness.Cluster(t, rig.Options{Provider: idp.Options{Padding: 12 << 10}})
 	label := strings.Repeat("x", 9<<10)
+	// The clients connect first. Otherwise they and Envoy's one worker can use up two cores for longer than
+	// a Check has. These requests have no token, so the replicas stay cold.
+	send(r, 300, 0, func(int) rig.Call { return rig.Call{Header: http.Header{"X-Padding": {label}}} })
 	for run := range 10 {
 		calls := make([]rig.Call, 300)
 		for i := range calls {

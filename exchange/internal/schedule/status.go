@@ -12,6 +12,8 @@ type Status struct {
 	Failing bool
 	// Soonest is the least time in which a new request can hope for an answer.
 	Soonest time.Duration
+	// Measured says that the provider has answered enough lately for its pace to be known.
+	Measured bool
 	// Backlogged says that the provider is working through a queue of its own.
 	Backlogged bool
 
@@ -28,6 +30,7 @@ func (s *Scheduler) Status() Status {
 	status := Status{
 		Failing:    s.outage.confirmed(now) || silence > hungAfter,
 		Soonest:    max(s.pace.quickest(now), silence),
+		Measured:   s.pace.quickest(now) > 0,
 		Backlogged: s.pace.backlogged(now),
 		Queued:     s.queue.size(),
 		Full:       s.queue.ordinary >= s.queue.capacity,

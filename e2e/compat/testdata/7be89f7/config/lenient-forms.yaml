@@ -55,5 +55,5 @@ routes:
     name: merged
     pathPrefix: /merged
     exchange: {<<: *exchange, provider: second}
-    validate: {requiredClaims: {groups: staff, level: 3, verified: true, email: }}
+    validate: {requiredClaims: {groups: staff, level: 3, verified: true}}
 ---

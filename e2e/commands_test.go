@@ -35,6 +35,14 @@ func TestValidateTakesAGeneratedKeyAndFailsOnABadFile(t *testing.T) {
 		t.Errorf("got %q (%v)", output, err)
 	}
 
+	if output, err := runBridge("", "validate", "--config", path, "--config", path); err == nil || !strings.Contains(output, "--config") {
+		t.Errorf("with --config twice, got %q (%v)", output, err)
+	}
+	harness.Must(t, os.WriteFile(path, []byte(strings.Replace(good, "true", "true, claimHeaders: ", 1)), 0o600))
+	if output, err := runBridge("", "validate", "--config", path); err != nil || !strings.Contains(output, "warning") {
+		t.Errorf("want a warning that is no failure, got %q (%v)", output, err)
+	}
+
 	harness.Must(t, os.WriteFile(path, []byte(good+"chekc: {}\n"), 0o600))
 	for _, command := range []string{"validate", "serve"} {
 		if output, err := runBridge("", command, "--config", path); err == nil || output != path+":4: chekc: unknown key; did you mean \"check\"?\n" {

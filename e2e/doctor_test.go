@@ -35,22 +35,22 @@ const (
 func TestDoctorFollowsAHealthySystemHopByHop(t *testing.T) {
 	r := harness.Cluster(t, rig.Options{Config: doctorConfig, Provider: idp.Options{Warm: time.Second}})
 	run := doctorThroughGateway(t, r)
-	run.wantHealthy(t)
-	run.wantSteps(t, "Configuration", "Bridge", "Bootstrapped", "Servable", "ListenersBound", "ProvidersWarmed",
+	run.WantHealthy(t)
+	run.WantSteps(t, "Configuration", "Bridge", "Bootstrapped", "Servable", "ListenersBound", "ProvidersWarmed",
 		"Exchange", "Check", "SlowPath", "Hop 1", "Hop 2", "Hop 3", "Keys", "Keys")
 	for _, step := range run.Steps {
 		if step.Status != doctor.Passed || step.Resource == "" {
 			t.Errorf("want a passed step with its resource, got %+v", step)
 		}
 	}
-	if step := run.step(t, "Exchange"); step.Milliseconds < 330 || !strings.Contains(step.Detail, "budget of 200 ms: over check.wait") {
+	if step := run.Step(t, "Exchange"); step.Milliseconds < 330 || !strings.Contains(step.Detail, "budget of 200 ms: over check.wait") {
 		t.Errorf("a 330 ms exchange reads %+v", step)
 	}
 	if r.App.Hits() != 1 {
 		t.Errorf("the application got %d requests, want 1", r.App.Hits())
 	}
 
-	text, status := doctorCommand(t, r.Provider.APIToken("text"), "--config", r.Bridges()[0].ConfigPath, "--url", r.URL()+"/orders?key=private")
+	text, status := harness.DoctorOutput(t, r.Provider.APIToken("text"), "--config", r.Bridges()[0].ConfigPath, "--url", r.URL()+"/orders?key=private")
 	line := regexp.MustCompile(`(?m)^ok +Hop 2 +[\d.]+ m?s +GET \S+/_bridge/exchange: 302 exchange_done`)
 	if status != 0 || !line.MatchString(text) || strings.Contains(text, "private") || strings.ContainsAny(text, "?\x1b") {
 		t.Errorf("want plain lines with time and resource but no query, got status %d:\n%s", status, text)
@@ -59,18 +59,18 @@ func TestDoctorFollowsAHealthySystemHopByHop(t *testing.T) {
 
 func TestDoctorPassesHoldMode(t *testing.T) {
 	run := doctorThroughGateway(t, harness.Start(t, rig.Options{Envoy: "hold.yaml"}))
-	run.wantHealthy(t)
-	if hop := run.step(t, "Hop 1"); !strings.HasPrefix(hop.Detail, "200") {
+	run.WantHealthy(t)
+	if hop := run.Step(t, "Hop 1"); !strings.HasPrefix(hop.Detail, "200") {
 		t.Errorf("want one hop, got %+v", hop)
 	}
 }
 
 func TestDoctorNeedsOnlyTheFile(t *testing.T) {
 	r := harness.Start(t, rig.Options{Redis: true, Provider: idp.Options{Cold: -1}})
-	run := doctorReport(t, r.Provider.APIToken("laptop"), "--config", doctorFile(t, r, rig.DefaultConfig+"check: {budget: 5s}"))
-	run.wantHealthy(t)
-	run.wantSteps(t, "Configuration", "Bridge", "Bootstrapped", "Servable", "Servable", "ListenersBound", "ProvidersWarmed", "Exchange", "Gateway")
-	if step := run.step(t, "Exchange"); r.Provider.ExchangesOf("laptop") != 1 || !strings.Contains(step.Detail, "inside check.wait (4.9 s)") {
+	run := harness.Doctor(t, r.Provider.APIToken("laptop"), "--config", doctorFile(t, r, rig.DefaultConfig+"check: {budget: 5s}"))
+	run.WantHealthy(t)
+	run.WantSteps(t, "Configuration", "Bridge", "Bootstrapped", "Servable", "Servable", "ListenersBound", "ProvidersWarmed", "Exchange", "Gateway")
+	if step := run.Step(t, "Exchange"); r.Provider.ExchangesOf("laptop") != 1 || !strings.Contains(step.Detail, "inside check.wait (4.9 s)") {
 		t.Errorf("want one real exchange inside the wait, got %+v", step)
 	}
 }
@@ -90,9 +90,9 @@ func TestDoctorDiagnosesTheGatewaysRules(t *testing.T) {
 			r := harness.Start(t, rig.Options{Config: doctorConfig, EditEnvoy: func(yaml string) string {
 				return regexp.MustCompile(c.pattern).ReplaceAllString(yaml, c.replacement)
 			}})
-			doctorThroughGateway(t, r).wantFailure(t, "Hop 2", c.diagnosis, c.remedy)
+			doctorThroughGateway(t, r).WantFailure(t, "Hop 2", c.diagnosis, c.remedy)
 			// The token is warm by now, and the fault must show all the same.
-			doctorThroughGateway(t, r).wantFailure(t, c.step, c.diagnosis, c.remedy)
+			doctorThroughGateway(t, r).WantFailure(t, c.step, c.diagnosis, c.remedy)
 		})
 	}
 }
@@ -107,7 +107,7 @@ func TestDoctorWithholdsTheTokenFromAnUnguardedApplication(t *testing.T) {
 		}
 		return false
 	})
-	doctorThroughGateway(t, r).wantFailure(t, "Check", "auth_filter_missing", "Put the authorization filter")
+	doctorThroughGateway(t, r).WantFailure(t, "Check", "auth_filter_missing", "Put the authorization filter")
 }
 
 func TestDoctorRecognisesTheGatewaysOwnEmpty403(t *testing.T) {
@@ -115,22 +115,22 @@ func TestDoctorRecognisesTheGatewaysOwnEmpty403(t *testing.T) {
 	args := []string{"--config", doctorFile(t, r, rig.DefaultConfig), "--url", r.URL(), "--timeout", "2s"}
 
 	r.Bridges()[0].Signal(syscall.SIGSTOP)
-	late := doctorReport(t, "", args...)
-	if late.wantFailure(t, "Check", "gateway_empty_403", "more CPU"); late.step(t, "Check").Milliseconds < 190 {
+	late := harness.Doctor(t, "", args...)
+	if late.WantFailure(t, "Check", "gateway_empty_403", "more CPU"); late.Step(t, "Check").Milliseconds < 190 {
 		t.Errorf("a late bridge takes the whole budget: %+v", late.Steps)
 	}
 	harness.Must(t, r.Route())
-	absent := doctorReport(t, "", args...)
-	absent.wantFailure(t, "Check", "gateway_empty_403", "listen.grpc")
-	absent.wantFailure(t, "SlowPath", "bridge_route_broken", "ready replicas")
+	absent := harness.Doctor(t, "", args...)
+	absent.WantFailure(t, "Check", "gateway_empty_403", "listen.grpc")
+	absent.WantFailure(t, "SlowPath", "bridge_route_broken", "ready replicas")
 }
 
 func TestDoctorTellsTheApplicationsFaultsFromTheGateways(t *testing.T) {
 	r := harness.Start(t, rig.Options{})
-	doctorThroughGateway(t, r).wantHealthy(t)
+	doctorThroughGateway(t, r).WantHealthy(t)
 	for status, diagnosis := range map[int]string{http.StatusForbidden: "application_refused", http.StatusBadGateway: "application_down"} {
 		r.App.Override(func(w http.ResponseWriter, _ *http.Request) bool { w.WriteHeader(status); return true })
-		doctorThroughGateway(t, r).wantFailure(t, "Hop 1", diagnosis, "application")
+		doctorThroughGateway(t, r).WantFailure(t, "Hop 1", diagnosis, "application")
 	}
 }
 
@@ -138,12 +138,12 @@ func TestDoctorExplainsTheBridgesDenials(t *testing.T) {
 	r := harness.Start(t, rig.Options{Config: `providers: {idp: {issuer: "$ISSUER", clientId: app}}
 routes: [{name: api, hosts: [127.0.0.1], exchange: {scopes: [read]}, validate: {audience: [app], requiredClaims: {scope: [orders]}}}]`})
 	token := r.Provider.JWT(map[string]any{"sub": "doctor", "aud": "app", "scope": "other"})
-	run := doctorReport(t, token, "--config", r.Bridges()[0].ConfigPath, "--url", r.URL())
+	run := harness.Doctor(t, token, "--config", r.Bridges()[0].ConfigPath, "--url", r.URL())
 	if !slices.ContainsFunc(run.Steps, func(s doctor.Step) bool { return s.Diagnosis == "claim_missing" }) {
 		t.Errorf("want claim_missing at some hop, got %+v", run.Steps)
 	}
-	doctorThroughGateway(t, r, "--host", "other.example.com").wantFailure(t, "Check", "route_unknown", "hosts")
-	doctorThroughGateway(t, r, "--url", r.URL()+"/%2e%2e/").wantFailure(t, "Check", "bridge_denied", "denials.md")
+	doctorThroughGateway(t, r, "--host", "other.example.com").WantFailure(t, "Check", "route_unknown", "hosts")
+	doctorThroughGateway(t, r, "--url", r.URL()+"/%2e%2e/").WantFailure(t, "Check", "bridge_denied", "denials.md")
 }
 
 func TestDoctorComparesTheReplicasKeys(t *testing.T) {
@@ -158,21 +158,21 @@ func TestDoctorComparesTheReplicasKeys(t *testing.T) {
 		return b
 	}
 
-	run := doctorReport(t, "", "--config", doctorFile(t, r, doctorConfig+"keys: ["+newKey+"]"), "--url", r.URL())
-	if run.wantHealthy(t); run.step(t, "Keys").Diagnosis != "key_not_deployed" {
+	run := harness.Doctor(t, "", "--config", doctorFile(t, r, doctorConfig+"keys: ["+newKey+"]"), "--url", r.URL())
+	if run.WantHealthy(t); run.Step(t, "Keys").Diagnosis != "key_not_deployed" {
 		t.Errorf("a file with a key of its own: %+v", run.Steps)
 	}
-	run = doctorReport(t, "", "--config", beside(oldKey+", "+newKey).ConfigPath, "--url", r.URL())
-	if run.wantHealthy(t); run.step(t, "Keys").Diagnosis != "rotation_unfinished" {
+	run = harness.Doctor(t, "", "--config", beside(oldKey+", "+newKey).ConfigPath, "--url", r.URL())
+	if run.WantHealthy(t); run.Step(t, "Keys").Diagnosis != "rotation_unfinished" {
 		t.Errorf("halfway through adding a key: %+v", run.Steps)
 	}
 	beside(newKey)
-	doctorReport(t, "", "--config", first.ConfigPath, "--url", r.URL()).wantFailure(t, "Keys", "keys_differ", "same keys")
+	harness.Doctor(t, "", "--config", first.ConfigPath, "--url", r.URL()).WantFailure(t, "Keys", "keys_differ", "same keys")
 }
 
 func TestDoctorFindsReplicasThatEachMadeTheirOwnKey(t *testing.T) {
 	r := harness.Start(t, rig.Options{Replicas: 2, Config: doctorConfig + "keys: []"})
-	doctorThroughGateway(t, r).wantFailure(t, "Keys", "keys_differ", "makes its own")
+	doctorThroughGateway(t, r).WantFailure(t, "Keys", "keys_differ", "makes its own")
 }
 
 func TestDoctorDiagnosesTheProvidersSettings(t *testing.T) {
@@ -182,8 +182,8 @@ routes:
   - {name: api, hosts: [127.0.0.1], exchange: {scopes: [read]}}
   - {name: wiki, hosts: [wiki.example.com], login: {scopes: [openid]}}`
 	token := r.Provider.APIToken("doctor")
-	doctorReport(t, token, "--config", doctorFile(t, r, kanidm)).wantHealthy(t)
-	doctorReport(t, token+"x", "--config", doctorFile(t, r, kanidm)).wantFailure(t, "Exchange", "token_rejected", "current token")
+	harness.Doctor(t, token, "--config", doctorFile(t, r, kanidm)).WantHealthy(t)
+	harness.Doctor(t, token+"x", "--config", doctorFile(t, r, kanidm)).WantFailure(t, "Exchange", "token_rejected", "current token")
 
 	root := strings.TrimSuffix(r.Provider.TokenEndpoint(), "/oauth2/token")
 	for name, c := range map[string]struct{ right, wrong, step, diagnosis, remedy string }{
@@ -194,15 +194,15 @@ routes:
 	} {
 		t.Run(name, func(t *testing.T) {
 			file := doctorFile(t, r, strings.Replace(kanidm, c.right, c.wrong, 1))
-			doctorReport(t, token, "--config", file).wantFailure(t, c.step, c.diagnosis, c.remedy)
+			harness.Doctor(t, token, "--config", file).WantFailure(t, c.step, c.diagnosis, c.remedy)
 		})
 	}
 	for scope, diagnosis := range map[string]string{"[admin]": "access_denied", "[read], audience: [other]": "provider_misconfigured"} {
 		file := doctorFile(t, r, strings.Replace(rig.DefaultConfig, "[read]", scope, 1))
-		doctorReport(t, token, "--config", file).wantFailure(t, "Exchange", diagnosis, "")
+		harness.Doctor(t, token, "--config", file).WantFailure(t, "Exchange", diagnosis, "")
 	}
 	file := doctorFile(t, r, strings.Replace(rig.DefaultConfig, "$TOKEN_ENDPOINT", root+"/token", 1))
-	doctorReport(t, token, "--config", file).wantFailure(t, "Exchange", "provider_reply_unusable", "setting")
+	harness.Doctor(t, token, "--config", file).WantFailure(t, "Exchange", "provider_reply_unusable", "setting")
 }
 
 func TestDoctorFindsAWrongSecretAtARealProvider(t *testing.T) {
@@ -212,12 +212,12 @@ func TestDoctorFindsAWrongSecretAtARealProvider(t *testing.T) {
 	defer provider.Stop()
 	token, err := provider.ServiceToken(t.Context())
 	harness.Must(t, err)
-	with := func(secret string) doctorRun {
-		return doctorReport(t, token, "--config", doctorFile(t, r, `providers: {idp: {preset: zitadel, issuer: "`+provider.Issuer+
+	with := func(secret string) harness.DoctorRun {
+		return harness.Doctor(t, token, "--config", doctorFile(t, r, `providers: {idp: {preset: zitadel, issuer: "`+provider.Issuer+
 			`", clientId: app, clientSecret: "`+secret+`"}}`+doctorRoute))
 	}
-	with(idp.ClientSecret).wantHealthy(t)
-	with("s3cret-of-old").wantFailure(t, "Exchange", "client_refused", "clientSecret")
+	with(idp.ClientSecret).WantHealthy(t)
+	with("s3cret-of-old").WantFailure(t, "Exchange", "client_refused", "clientSecret")
 }
 
 func TestDoctorFindsAnUntrustedCA(t *testing.T) {
@@ -228,17 +228,17 @@ func TestDoctorFindsAnUntrustedCA(t *testing.T) {
 	bridge := r.Bridges()[0]
 	harness.Must(t, bridge.WaitFor(func() error { _, err := bridge.Readiness(); return err }))
 	for _, file := range []string{bridge.ConfigPath, doctorFile(t, r, rig.DefaultConfig)} {
-		doctorReport(t, "", "--config", file).wantFailure(t, "ProvidersWarmed", "certificate_untrusted", "tls.caFile")
+		harness.Doctor(t, "", "--config", file).WantFailure(t, "ProvidersWarmed", "certificate_untrusted", "tls.caFile")
 	}
 	mended := strings.Replace(rig.DefaultConfig, "clientId: app", "clientId: app, tls: {caFile: "+ca.CertFile+"}", 1)
-	doctorReport(t, r.Provider.APIToken("doctor"), "--config", doctorFile(t, r, mended)).wantHealthy(t)
+	harness.Doctor(t, r.Provider.APIToken("doctor"), "--config", doctorFile(t, r, mended)).WantHealthy(t)
 }
 
 func TestDoctorSaysWhatAPendingStepWaitsFor(t *testing.T) {
 	r := harness.Start(t, rig.Options{Unready: true, Prepare: func(r *rig.Rig) error { r.Provider.Stop(); return nil }})
 	bridge := r.Bridges()[0]
 	harness.Must(t, bridge.WaitFor(func() error { _, err := bridge.Readiness(); return err }))
-	doctorReport(t, "", "--config", bridge.ConfigPath, "--timeout", "1s").wantFailure(t, "ProvidersWarmed", "provider_unreachable", "DNS")
+	harness.Doctor(t, "", "--config", bridge.ConfigPath, "--timeout", "1s").WantFailure(t, "ProvidersWarmed", "provider_unreachable", "DNS")
 
 	var waiting []*rig.Process
 	for _, file := range []string{bridge.ConfigPath, doctorFile(t, r, rig.DefaultConfig)} {
@@ -262,9 +262,9 @@ func TestDoctorDiagnosesRedis(t *testing.T) {
 	redis, err := r.StartRedis("redis-server", "--requirepass", "s3cret-of-redis")
 	harness.Must(t, err)
 	file := doctorFile(t, r, rig.DefaultConfig+`redis: {url: "redis://:s3cret-of-old@`+redis.Address+`"}`)
-	doctorReport(t, "", "--config", file).wantFailure(t, "Servable", "redis_refused", "redis.password")
+	harness.Doctor(t, "", "--config", file).WantFailure(t, "Servable", "redis_refused", "redis.password")
 	redis.Kill()
-	doctorReport(t, "", "--config", file, "--timeout", "1s").wantFailure(t, "Servable", "redis_unreachable", "redis.url")
+	harness.Doctor(t, "", "--config", file, "--timeout", "1s").WantFailure(t, "Servable", "redis_unreachable", "redis.url")
 }
 
 func TestDoctorReadsARunningBridgesOwnTroubles(t *testing.T) {
@@ -274,12 +274,12 @@ func TestDoctorReadsARunningBridgesOwnTroubles(t *testing.T) {
 
 	harness.Must(t, bridge.WriteConfig("routes: []"))
 	doctorAwait(t, bridge.Process, "Bootstrapped.*degraded")
-	doctorReport(t, "", args...).wantFailure(t, "Bootstrapped", "reload_not_applied", "Mend the file")
+	harness.Doctor(t, "", args...).WantFailure(t, "Bootstrapped", "reload_not_applied", "Mend the file")
 	bridge.Signal(syscall.SIGTERM)
 	doctorAwait(t, bridge.Process, `"ready":false`)
-	doctorReport(t, "", args...).wantFailure(t, "Bridge", "bridge_draining", "replaces it")
+	harness.Doctor(t, "", args...).WantFailure(t, "Bridge", "bridge_draining", "replaces it")
 	bridge.Kill()
-	doctorReport(t, "", args...).wantFailure(t, "Bridge", "bridge_unreachable", "listen.admin")
+	harness.Doctor(t, "", args...).WantFailure(t, "Bridge", "bridge_unreachable", "listen.admin")
 }
 
 func TestDoctorReachesAnAdminListenerOnASocketWithMutualTLS(t *testing.T) {
@@ -292,7 +292,7 @@ func TestDoctorReachesAnAdminListenerOnASocketWithMutualTLS(t *testing.T) {
 	}})
 	bridge := r.Bridges()[0]
 	doctorAwait(t, bridge.Process, `"ready":true`)
-	if step := doctorReport(t, "", "--config", bridge.ConfigPath).step(t, "Bridge"); step.Status != doctor.Passed {
+	if step := harness.Doctor(t, "", "--config", bridge.ConfigPath).Step(t, "Bridge"); step.Status != doctor.Passed {
 		t.Errorf("the running bridge was not found: %+v", step)
 	}
 }
@@ -320,23 +320,23 @@ func TestDoctorKeepsTheTokenOnItsOrigin(t *testing.T) {
 	caFile := filepath.Join(r.Dir, "front.pem")
 	harness.Must(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o600))
 
-	doctorThroughGateway(t, r, "--url", front.URL).wantFailure(t, "Check", "gateway_untrusted", "--ca-file")
+	doctorThroughGateway(t, r, "--url", front.URL).WantFailure(t, "Check", "gateway_untrusted", "--ca-file")
 	args := []string{"--url", front.URL, "--ca-file", caFile}
-	doctorThroughGateway(t, r, args...).wantHealthy(t)
+	doctorThroughGateway(t, r, args...).WantHealthy(t)
 	for _, to := range []string{elsewhere.URL, "//" + elsewhere.Listener.Addr().String(), "http://" + front.Listener.Addr().String()} {
 		location.Store(&to)
-		doctorThroughGateway(t, r, args...).wantFailure(t, "Hop 1", "redirect_elsewhere", "Location")
+		doctorThroughGateway(t, r, args...).WantFailure(t, "Hop 1", "redirect_elsewhere", "Location")
 	}
 	location.Store(new("/" + r.Provider.APIToken("doctor")))
-	doctorThroughGateway(t, r, args...).wantFailure(t, "Hop 9", "redirect_loop", "Redis")
+	doctorThroughGateway(t, r, args...).WantFailure(t, "Hop 9", "redirect_loop", "Redis")
 
 	r.App.Override(func(w http.ResponseWriter, req *http.Request) bool {
 		http.Redirect(w, req, elsewhere.URL, http.StatusFound)
 		return true
 	})
-	doctorThroughGateway(t, r).wantHealthy(t)
+	doctorThroughGateway(t, r).WantHealthy(t)
 	front.Close()
-	doctorThroughGateway(t, r, args...).wantFailure(t, "Check", "gateway_unreachable", "--url")
+	doctorThroughGateway(t, r, args...).WantFailure(t, "Check", "gateway_unreachable", "--url")
 }
 
 func TestDoctorExchangesOnlyForTheRouteThatIsMeant(t *testing.T) {
@@ -348,7 +348,7 @@ func TestDoctorExchangesOnlyForTheRouteThatIsMeant(t *testing.T) {
 		"--url must be":    {"--url", "http://me:s3cret@" + r.Envoy.Address},
 		"--timeout must":   {"--timeout", "0s"},
 	} {
-		if text, status := doctorCommand(t, token, append(args, "--config", file)...); status != 1 || !strings.Contains(text, want) {
+		if text, status := harness.DoctorOutput(t, token, append(args, "--config", file)...); status != 1 || !strings.Contains(text, want) {
 			t.Errorf("%v: want status 1 and %q, got %d:\n%s", args, want, status, text)
 		}
 	}
@@ -356,7 +356,7 @@ func TestDoctorExchangesOnlyForTheRouteThatIsMeant(t *testing.T) {
 		t.Errorf("the provider got %d requests before the route was known", n)
 	}
 	for _, args := range [][]string{{"--route", "admin"}, {"--url", r.URL() + "/admin/users"}} {
-		if step := doctorReport(t, token, append(args, "--config", file)...).step(t, "Exchange"); step.Resource != "route admin, provider idp" {
+		if step := harness.Doctor(t, token, append(args, "--config", file)...).Step(t, "Exchange"); step.Resource != "route admin, provider idp" {
 			t.Errorf("%v: %+v", args, step)
 		}
 	}

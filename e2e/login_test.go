@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -84,6 +86,16 @@ func (v visitor) cookies() http.Header {
 		req.AddCookie(c)
 	}
 	return req.Header
+}
+
+// followLink follows a link on one of the bridge's pages.
+func (v visitor) followLink(page rig.Result, label string) rig.Result {
+	v.t.Helper()
+	link := regexp.MustCompile(`href="([^"]+)"[^>]*>` + label).FindSubmatch(page.Body)
+	if link == nil {
+		v.t.Fatalf("no link %q in %d %s", label, page.Status, page.Body)
+	}
+	return v.navigate(rig.Call{Target: html.UnescapeString(string(link[1]))})
 }
 
 func seesPage(t *testing.T, result rig.Result, status int, code string) {
@@ -169,12 +181,16 @@ func TestSeveralTabsAllFinishAndAbandonedOnesDoNotPileUp(t *testing.T) {
 	for i := range callbacks {
 		callbacks[i] = v.begin(fmt.Sprint("/tab/", i))
 	}
-	if size := len(v.cookies().Get("Cookie")); size > 18<<10 {
+	if size := len(v.cookies().Get("Cookie")); size > 4<<10 {
 		t.Errorf("the attempts have grown to %d bytes", size)
 	}
-	for _, i := range []int{99, 80, 90} {
+	for _, i := range []int{99, 92, 95} {
 		harness.Intact(t, v.navigate(rig.Call{Target: callbacks[i]}), rig.Call{Target: fmt.Sprint("/tab/", i)}, idp.User)
+		if cookies := v.cookies().Get("Cookie"); strings.Contains(cookies, ";") {
+			t.Errorf("after a login, the browser still sends %s", cookies)
+		}
 	}
+	harness.Intact(t, v.followLink(v.navigate(rig.Call{Target: callbacks[0]}), "Start again"), rig.Call{}, idp.User)
 }
 
 func TestAnIDTokenThatIsWrongInAnyWayIsRefused(t *testing.T) {

@@ -154,19 +154,23 @@ func TestAnOutageIsA503ThatKeepsAnUnspentSession(t *testing.T) {
 	seesPage(t, v.navigate(rig.Call{Target: "/_bridge/logout"}), http.StatusServiceUnavailable, "session_store_unavailable")
 }
 
+func onRefresh(answer func(http.ResponseWriter)) func(*idp.Fake) {
+	intercept := func(w http.ResponseWriter, req *http.Request) bool {
+		if req.PostForm.Has("refresh_token") {
+			answer(w)
+		}
+		return req.PostForm.Has("refresh_token")
+	}
+	return func(f *idp.Fake) { f.Set(func(o *idp.Options) { o.Intercept = intercept }) }
+}
+
 func TestARefreshThatIsRejectedOrLostStartsOneCleanLogin(t *testing.T) {
 	for name, fault := range map[string]func(*idp.Fake){
-		"invalid_grant": (*idp.Fake).EndSessions,
-		"no reply": func(f *idp.Fake) {
-			f.Set(func(o *idp.Options) {
-				o.Intercept = func(_ http.ResponseWriter, req *http.Request) bool {
-					if req.PostForm.Has("refresh_token") {
-						panic(http.ErrAbortHandler)
-					}
-					return false
-				}
-			})
-		},
+		"invalid_grant":      (*idp.Fake).EndSessions,
+		"no reply":           onRefresh(func(http.ResponseWriter) { panic(http.ErrAbortHandler) }),
+		"401 token_inactive": onRefresh(func(w http.ResponseWriter) { idp.Refuse(w, http.StatusUnauthorized, "token_inactive") }),
+		"invalid_scope":      onRefresh(func(w http.ResponseWriter) { idp.Refuse(w, http.StatusBadRequest, "invalid_scope") }),
+		"a page":             onRefresh(func(w http.ResponseWriter) { http.Error(w, "<html>", http.StatusForbidden) }),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, v := expiredSession(t, wikiConfig)
@@ -187,9 +191,8 @@ func TestAnAccessTokenServesOutItsLifeWhenARefreshAheadIsLost(t *testing.T) {
 	r := harness.Cluster(t, rig.Options{Config: wikiConfig, Provider: idp.Options{Lifetime: 20 * time.Second}})
 	v := loggedIn(t, r)
 	issued := time.Now()
-	r.Provider.Set(func(o *idp.Options) {
-		o.Intercept = func(w http.ResponseWriter, _ *http.Request) bool { w.WriteHeader(http.StatusBadGateway); return true }
-	})
+	// Dex answers this while its storage is down. The code must not be held against the token.
+	onRefresh(func(w http.ResponseWriter) { idp.Refuse(w, http.StatusInternalServerError, "invalid_request") })(r.Provider)
 
 	// It is due by 14.4 s, and used until 18 s.
 	time.Sleep(14500 * time.Millisecond)

@@ -205,7 +205,7 @@ func TestRotatedFilesAreReread(t *testing.T) {
 		e := newEndpoint(t, nil)
 		opts.TokenEndpoint, opts.ClientID = e.URL, "bridge"
 		target := newTarget(t, opts, Params{})
-		for content, want := range map[string]string{"one\n": "one", "\ufefftwo\r\n": "two"} {
+		for content, want := range map[string]string{"one\n": "one", "\ufefftwo\r\n": "two", "\xff\xfe1\x006\x00\n\x00": "16"} {
 			must(t, os.WriteFile(file.File, []byte(content), 0o600))
 			if exchanges(t, target); e.lastForm().Get(param) != want {
 				t.Errorf("want %s=%s, got %v", param, want, e.lastForm())

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -22,10 +23,12 @@ import (
 
 // keyServer publishes a key set in a bubble, where no real network can go. Each fetch takes a second.
 type keyServer struct {
-	mu      sync.Mutex
-	keys    []jose.JSONWebKey
-	fetches int
-	down    bool
+	mu   sync.Mutex
+	keys []jose.JSONWebKey
+	// document, if set, is sent in place of keys.
+	document string
+	fetches  int
+	down     bool
 }
 
 func (k *keyServer) RoundTrip(*http.Request) (*http.Response, error) {
@@ -36,6 +39,10 @@ func (k *keyServer) RoundTrip(*http.Request) (*http.Response, error) {
 	w := httptest.NewRecorder()
 	if k.down {
 		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	if k.document != "" {
+		_, err := w.WriteString(k.document)
+		return w.Result(), err
 	}
 	err := json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: k.keys})
 	return w.Result(), err
@@ -141,5 +148,39 @@ func TestAnUnknownKeyIsRefetchedInTheBackgroundAndSparingly(t *testing.T) {
 		keys.set(func() { keys.keys, keys.down = others, false })
 		v.client.refreshKeys(t.Context())
 		verifies(t, v, "a withdrawn key", token("new"), Rejected)
+	})
+}
+
+func TestARefusalSaysWhatIsWrongWithTheTokenAndQuotesNoneOfIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		key, es := newECKey(t), jwt.SigningMethodES256
+		v := newVerifier(t, &keyServer{keys: []jose.JSONWebKey{{KeyID: "ec", Key: key.Public()}}})
+		with := func(name string, value any) string {
+			return sign(t, es, "ec", key, jwt.MapClaims{"sub": "hunter2", name: value})
+		}
+		for want, token := range map[string]string{
+			"is expired":            with("exp", 1),
+			"has no exp":            with("exp", nil),
+			"check the clocks":      with("nbf", time.Now().Add(time.Hour).Unix()),
+			`iss is "elsewhere"`:    with("iss", "elsewhere"),
+			`aud is "c"`:            with("aud", "c"),
+			"bound to a key (cnf)":  with("cnf", map[string]string{"jkt": "hunter2"}),
+			"has the wrong type":    with("exp", "hunter2"),
+			"signature is invalid":  sign(t, es, "ec", newECKey(t), jwt.MapClaims{"iss": "hunter2"}),
+			`none for kid "other"`:  sign(t, es, "other", key, nil),
+			"signed with HS256":     sign(t, jwt.SigningMethodHS256, "ec", []byte("hunter2"), nil),
+			"is not signed":         sign(t, jwt.SigningMethodNone, "ec", jwt.UnsafeAllowNoneSignatureType, nil),
+			"is encrypted":          "hunter2.b.c.d.e",
+			"may be an opaque":      "hunter2",
+			"header is not JSON in": "hunter2.b.c",
+		} {
+			_, err := v.Verify(t.Context(), token)
+			if classOf(err) != Rejected || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("want %q, got %v", want, err)
+			}
+		}
+
+		v.wanted.OtherIssuers = []string{"id.test"}
+		verifies(t, v, "another spelling of the issuer", with("iss", "id.test"), "")
 	})
 }

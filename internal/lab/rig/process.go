@@ -72,8 +72,11 @@ func (p *Process) Output() string {
 }
 
 // WaitFor polls until check passes. It fails at once, with the process's output, if that exits.
-func (p *Process) WaitFor(check func() error) error {
-	for deadline := time.Now().Add(startTimeout); ; {
+func (p *Process) WaitFor(check func() error) error { return p.WaitUpTo(startTimeout, check) }
+
+// WaitUpTo is WaitFor for a program that is slow to start.
+func (p *Process) WaitUpTo(limit time.Duration, check func() error) error {
+	for deadline := time.Now().Add(limit); ; {
 		err := check()
 		if err == nil {
 			return nil
@@ -84,7 +87,7 @@ func (p *Process) WaitFor(check func() error) error {
 		case <-time.After(5 * time.Millisecond):
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%s: after %s: %w\n%s", filepath.Base(p.cmd.Path), startTimeout, err, p.Output())
+			return fmt.Errorf("%s: after %s: %w\n%s", filepath.Base(p.cmd.Path), limit, err, p.Output())
 		}
 	}
 }

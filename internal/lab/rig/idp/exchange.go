@@ -7,9 +7,20 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
-// Revoke has the fake refuse an account's tokens from now on.
+// revocationGrace is how long after its "issued_at" Kanidm still exchanges a revoked token.
+const revocationGrace = 5 * time.Minute
+
+// allMapped reports whether the client's scope map has each of scopes.
+func allMapped(scopes []string) bool {
+	mapped := []string{"read", "write", "openid", "profile", "email", "groups"}
+	return !slices.ContainsFunc(scopes, func(scope string) bool { return !slices.Contains(mapped, scope) })
+}
+
+// Revoke has the fake refuse an account's tokens from now on, once their grace is over.
 func (f *Fake) Revoke(account string) { f.locked(func() { f.revoked[account] = true }) }
 
 // ExchangesOf returns how many exchanges were begun for an account.
@@ -33,11 +44,11 @@ func (f *Fake) exchange(w http.ResponseWriter, r *http.Request, opts Options) {
 		switch {
 		case sentBasic, form.Has("client_secret"), form.Has("actor_token"), len(scopes) == 0,
 			form.Get("subject_token_type") != accessToken, cmp.Or(form.Get("requested_token_type"), accessToken) != accessToken,
-			account == "", f.revoked[account]:
+			account == "", f.revoked[account] && time.Since(claims.Of(form.Get("subject_token")).Time("issued_at")) > revocationGrace:
 			code = "invalid_request"
 		case cmp.Or(form.Get("audience"), ClientID) != ClientID:
 			code = "invalid_target"
-		case slices.ContainsFunc(scopes, func(s string) bool { return s != "read" && s != "write" && s != "openid" }):
+		case !allMapped(scopes):
 			code = "access_denied"
 		default:
 			f.stats.Exchanges++
@@ -56,5 +67,9 @@ func (f *Fake) exchange(w http.ResponseWriter, r *http.Request, opts Options) {
 		Refuse(w, http.StatusBadRequest, code)
 		return
 	}
-	f.issue(w, opts, account, tokenReply{IssuedTokenType: "AccessToken", RefreshToken: rand.Text(), Scope: form.Get("scope")})
+	reply := tokenReply{IssuedTokenType: "AccessToken", RefreshToken: rand.Text(), Scope: form.Get("scope")}
+	if slices.Contains(scopes, "openid") {
+		reply.IDToken = f.JWT(describe(account))
+	}
+	f.issue(w, opts, account, reply)
 }

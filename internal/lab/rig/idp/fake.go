@@ -83,6 +83,7 @@ type Fake struct {
 	active    int
 	exchanges map[string]int // by account
 	revoked   map[string]bool
+	compact   map[string]string // the account of each compact token
 	codes     map[string]grant
 	sessions  map[string]*session // by each refresh token, old and new
 }
@@ -95,7 +96,8 @@ func NewFake(address string, opts Options) (*Fake, error) {
 	}
 	f := &Fake{
 		address: address, origin: "http://" + address, secret: []byte(rand.Text()), key: key, opts: opts,
-		exchanges: map[string]int{}, revoked: map[string]bool{}, codes: map[string]grant{}, sessions: map[string]*session{},
+		exchanges: map[string]int{}, revoked: map[string]bool{}, compact: map[string]string{},
+		codes: map[string]grant{}, sessions: map[string]*session{},
 	}
 	if opts.TLS != nil {
 		f.origin = "https://" + address

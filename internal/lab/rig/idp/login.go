@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -46,6 +47,10 @@ func (f *Fake) serveAuthorize(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	if query.Get("client_id") != ClientID || query.Get("response_type") != "code" || query.Get("code_challenge_method") != "S256" {
 		Refuse(w, http.StatusBadRequest, "invalid_request")
+		return
+	}
+	if !allMapped(strings.Fields(query.Get("scope"))) {
+		http.Error(w, "Access Denied", http.StatusForbidden) // Kanidm sends no callback
 		return
 	}
 	code := rand.Text()
@@ -123,8 +128,17 @@ func (f *Fake) refresh(w http.ResponseWriter, r *http.Request, opts Options) {
 	f.issue(w, opts, User, reply)
 }
 
+// describe returns the claims of an account's ID token. Kanidm names a group by its UUID and its SPN.
+func describe(account string) jwt.MapClaims {
+	return jwt.MapClaims{
+		"sub": account, "aud": ClientID, "iat": time.Now().Unix(), "preferred_username": account + "@idm.test",
+		"groups": []string{"00000000-0000-4000-8000-000000000001", "staff@idm.test"},
+	}
+}
+
 func (f *Fake) idToken(opts Options, nonce string) string {
-	payload := jwt.MapClaims{"sub": User, "aud": ClientID, "nonce": nonce, "iat": time.Now().Unix(), "groups": []string{"staff"}}
+	payload := describe(User)
+	payload["nonce"] = nonce
 	if opts.EditIDToken != nil {
 		opts.EditIDToken(payload)
 	}

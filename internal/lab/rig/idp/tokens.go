@@ -3,6 +3,7 @@ package idp
 import (
 	"crypto/ecdsa"
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -25,6 +26,16 @@ func (f *Fake) APITokenWith(account string, extra jwt.MapClaims) string {
 	return signed
 }
 
+// CompactToken returns the short form of an API token, whose payload is 16 bytes and not JSON.
+func (f *Fake) CompactToken(account string) string {
+	encode := base64.RawURLEncoding.EncodeToString
+	unsigned := encode([]byte(`{"alg":"HS256","kid":"server-private"}`)) + "." + encode([]byte(rand.Text()[:16]))
+	signature, _ := jwt.SigningMethodHS256.Sign(unsigned, f.secret) // the key fits the method
+	token := unsigned + "." + encode(signature)
+	f.locked(func() { f.compact[token] = account })
+	return token
+}
+
 // JWT returns payload signed with the key that the fake publishes, with "iss" and "exp" added where
 // it lacks them. Kanidm would refuse to exchange such a token, but as other providers do, the fake takes it.
 func (f *Fake) JWT(payload jwt.MapClaims) string { return f.sign(f.key, "JWT", payload) }
@@ -42,7 +53,10 @@ func (f *Fake) sign(key *ecdsa.PrivateKey, kind string, payload jwt.MapClaims) s
 }
 
 // account returns whose token subject is, or "" if it is no good.
-func (f *Fake) account(subject string) string {
+func (f *Fake) account(subject string) (account string) {
+	if f.locked(func() { account = f.compact[subject] }); account != "" {
+		return account
+	}
 	payload := jwt.MapClaims{}
 	_, err := jwt.ParseWithClaims(subject, payload, func(t *jwt.Token) (any, error) {
 		if t.Method == jwt.SigningMethodHS256 {
@@ -56,7 +70,7 @@ func (f *Fake) account(subject string) string {
 	if account, ok := payload["account_id"].(string); ok {
 		return account
 	}
-	account, _ := payload.GetSubject()
+	account, _ = payload.GetSubject()
 	return account
 }
 

@@ -1,0 +1,132 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/authzbridge/authzbridge/e2e/harness"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
+	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
+)
+
+func hasHeaders(t *testing.T, result rig.Result, want map[string]string) {
+	t.Helper()
+	if result.Echo == nil {
+		t.Fatalf("it did not arrive: %s", result)
+	}
+	for name, value := range want {
+		if got := result.Echo.Header.Get(name); got != value {
+			t.Errorf("want %s: %q, got %q", name, value, got)
+		}
+	}
+}
+
+func TestClaimHeadersReadTheIDTokenOfAnExchangeOnEveryReplica(t *testing.T) {
+	r := harness.Cluster(t, rig.Options{
+		Provider: idp.Options{AccessClaims: jwt.MapClaims{"kubernetes.io": map[string]string{"namespace": "shop"}}},
+		Config: `
+providers:
+  idp: {preset: kanidm, issuer: "$ISSUER", clientId: app}
+routes:
+  - name: api
+    hosts: 127.0.0.1
+    exchange: {scopes: [openid, groups]}
+    claimHeaders: {X-Name: preferred_username, X-Team: kubernetes.io.namespace, X-Mail: emial}
+`})
+	token := r.Provider.CompactToken("billing")
+	for range 9 {
+		hasHeaders(t, harness.Deliver(t, r, "billing", rig.Call{Token: token}), map[string]string{"X-Name": "billing@idm.test", "X-Team": "shop", "X-Mail": ""})
+	}
+	if n := r.Provider.ExchangesOf("billing"); n != 1 {
+		t.Errorf("it took %d exchanges", n)
+	}
+
+	first := r.Bridges()[0]
+	doctorAwait(t, first.Process, `"claim":"emial".*preferred_username`)
+	if logs := first.Output(); strings.Count(logs, `"claim":`) != 1 || strings.Contains(logs, "billing@") {
+		t.Errorf("want the mistyped claim reported once, with no values, in:\n%s", logs)
+	}
+	if step := harness.Doctor(t, token, "--config", first.ConfigPath).Step(t, "Exchange"); step.Diagnosis != "claim_absent" || !strings.Contains(step.Detail, "emial") {
+		t.Errorf("doctor said %+v", step)
+	}
+}
+
+func TestAScopeThatOnlyTheIssuedTokenHasIsStillAskedFor(t *testing.T) {
+	r := harness.Start(t, rig.Options{Config: `
+providers:
+  idp: {issuer: "$ISSUER", clientId: app}
+routes:
+  - {name: api, hosts: 127.0.0.1, exchange: {scopes: [write]}, validate: {requiredClaims: [email, {scope: write}]}}
+`})
+	for _, c := range []struct {
+		claims    jwt.MapClaims
+		status    int
+		challenge string
+	}{
+		{nil, http.StatusUnauthorized, `Bearer scope="write"`},
+		{jwt.MapClaims{"sub": "u", "email": "u@test", "scope": "read"}, http.StatusForbidden, `Bearer error="insufficient_scope", scope="write"`},
+		{jwt.MapClaims{"sub": "u", "scope": "read"}, http.StatusForbidden, ""},
+		{jwt.MapClaims{"sub": "u", "email": "u@test", "scope": "read write"}, http.StatusOK, ""},
+	} {
+		var call rig.Call
+		if c.claims != nil {
+			call.Token = r.Provider.JWT(c.claims)
+		}
+		if result := r.Do(call); result.Status != c.status || result.Header.Get("WWW-Authenticate") != c.challenge {
+			t.Errorf("%v: want %d with %q, got %q in %s", c.claims, c.status, c.challenge, result.Header.Get("WWW-Authenticate"), result)
+		}
+	}
+}
+
+func TestASessionsClaimsComeFromItsTokensAndOnlyThenFromUserInfo(t *testing.T) {
+	var asked atomic.Int64
+	var reply atomic.Value
+	userInfo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		if reply.Load() == "" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprint(w, reply.Load())
+	}))
+	defer userInfo.Close()
+	r := harness.Cluster(t, rig.Options{
+		Provider: idp.Options{
+			Discovery:    map[string]any{"userinfo_endpoint": userInfo.URL},
+			AccessClaims: jwt.MapClaims{"realm_access": map[string][]string{"roles": {"admin"}}},
+		},
+		Config: wikiConfig + `
+  - name: roles
+    hosts: 127.0.0.1
+    pathPrefix: /roles
+    login: {scopes: [write], idTokenHeader: X-Id-Token}
+    validate: {requiredClaims: {realm_access.roles: admin, groups: staff@idm.test}}
+  - {name: mail, hosts: 127.0.0.1, pathPrefix: /mail, login: {scopes: [email]}, validate: {requiredClaims: email}, claimHeaders: {X-Mail: email}}
+`})
+	mail := rig.Call{Target: "/mail"}
+
+	roles := newVisitor(t, r).navigate(rig.Call{Target: "/roles"})
+	if hasHeaders(t, roles, nil); asked.Load() != 0 || !strings.HasPrefix(roles.Echo.Header.Get("X-Id-Token"), "eyJ") {
+		t.Errorf("want the ID token, and no call for userinfo; got %d calls and %v", asked.Load(), roles.Echo.Header)
+	}
+
+	reply.Store("")
+	v := newVisitor(t, r)
+	seesPage(t, v.navigate(mail), http.StatusServiceUnavailable, "provider_unavailable")
+	reply.Store(`{"sub": "` + idp.User + `", "email": "user@idm.test"}`)
+	before := asked.Load()
+	for range 6 {
+		hasHeaders(t, v.fetch(mail), map[string]string{"X-Mail": "user@idm.test"})
+	}
+	if n := asked.Load() - before; n != 1 {
+		t.Errorf("userinfo was asked for %d times", n)
+	}
+
+	reply.Store(`{"sub": "another", "email": "another@idm.test"}`)
+	seesPage(t, newVisitor(t, r).navigate(mail), http.StatusForbidden, "claim_missing")
+}

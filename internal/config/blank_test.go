@@ -1,0 +1,51 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func withRoute(preset, settings string) string {
+	return "providers: {p: {preset: " + preset + ", issuer: \"https://id.test\", clientId: c}}\nroutes:\n- name: a\n  hosts: a.test\n  " + settings + "\n"
+}
+
+func TestNoBlankTurnsARestrictionOff(t *testing.T) {
+	const validated = "exchange: {}\n  validate:\n    "
+	for key, text := range map[string]string{
+		"pathPrefix":            withRoute("generic", "public: true\n  pathPrefix: BLANK"),
+		"methods":               withRoute("generic", "public: true\n  methods: BLANK"),
+		"exchange.audience":     withRoute("generic", "exchange:\n    audience: BLANK"),
+		"validate.audience":     withRoute("generic", validated+"audience: BLANK"),
+		"validate.issuer":       withRoute("generic", validated+"issuer: BLANK"),
+		"requiredClaims":        withRoute("generic", validated+"requiredClaims: BLANK"),
+		"requiredClaims.groups": withRoute("generic", validated+"requiredClaims:\n      groups: BLANK"),
+		"cors.allowMethods":     withRoute("generic", "public: true\n  cors:\n    allowOrigins: https://b.test\n    allowMethods: BLANK"),
+		"tls.clientCaFile":      oneRoute + "listen:\n  grpc:\n    address: 9001\n    tls:\n      clientCaFile: BLANK\n",
+	} {
+		for _, blank := range []string{``, `""`, `" "`, `~`, `[]`, `[""]`} {
+			text := strings.Replace(text, "BLANK", blank, 1)
+			if _, err := load(t, text, nil); err == nil || !strings.Contains(err.Error(), key) {
+				t.Errorf("%s: %s was not refused by name: %v", key, blank, err)
+			}
+		}
+	}
+}
+
+func TestWhatIsValidButDoubtfulGetsAWarning(t *testing.T) {
+	for text, want := range map[string]string{
+		withRoute("keycloak", "exchange: {audience: a}"):                                "",
+		withRoute("keycloak", "exchange: {}"):                                           "exchange.audience: without it",
+		withRoute("keycloak", `exchange: {audience: a, resource: "https://a.test"}`):    "keycloak ignores resource",
+		withRoute("kanidm", "exchange: {scopes: read}\n  validate: {audience: bridge}"): "remove validate",
+		withRoute("generic", "exchange: {}\n  claimHeaders:"):                           "claimHeaders: is blank",
+	} {
+		var got string
+		for _, warning := range mustLoad(t, text, nil).Warnings {
+			got += fmt.Sprintln(warning.In("bridge.yaml"))
+		}
+		if (got == "") != (want == "") || !strings.Contains(got, want) {
+			t.Errorf("%s\nwant a warning of %q, got %q", text, want, got)
+		}
+	}
+}

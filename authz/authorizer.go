@@ -39,7 +39,7 @@ type Authorizer struct {
 	held    *held.Pool
 	lag     timing.Lag
 	clocks  *timing.Clocks
-	rush    timing.Rush
+	rush    *timing.Rush
 }
 
 // snapshot is an Authorizer under one Config. A request is decided by one from start to end.
@@ -54,7 +54,7 @@ func New(opts Options, config Config) (*Authorizer, error) {
 	if opts.Cache == nil {
 		return nil, &ConfigError{Message: "a cache is required"}
 	}
-	a := &Authorizer{cache: opts.Cache, sessions: opts.Sessions, held: new(held.Pool), clocks: new(timing.Clocks)}
+	a := &Authorizer{cache: opts.Cache, sessions: opts.Sessions, held: new(held.Pool), clocks: new(timing.Clocks), rush: new(timing.Rush)}
 	if err := a.Update(config); err != nil {
 		return nil, err
 	}

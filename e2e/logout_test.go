@@ -33,7 +33,7 @@ func postedForm(page []byte) (action string, fields url.Values) {
 
 func TestALogoutPostsTheIDTokenToTheProviderAndPutsItInNoURL(t *testing.T) {
 	const endSession = "https://id.test/logout?tenant=a&b"
-	r := harness.Start(t, rig.Options{
+	r := harness.Cluster(t, rig.Options{
 		Config:   loginConfig("name: wiki, login: {idTokenHeader: X-Id-Token}", "name: bye, pathPrefix: /a, login: {postLogoutUrl: /bye}"),
 		Provider: idp.Options{Discovery: map[string]any{"end_session_endpoint": endSession}},
 	})
@@ -47,7 +47,6 @@ func TestALogoutPostsTheIDTokenToTheProviderAndPutsItInNoURL(t *testing.T) {
 	if result.Status != http.StatusOK || action != endSession || fields.Encode() != want.Encode() || result.Header.Get("Cache-Control") != "no-store" {
 		t.Errorf("want a form for the provider, got %s", result)
 	}
-	leaksNone(t, r, idToken)
 
 	// The provider's session may outlive the bridge's, and then there is no hint to give.
 	cookie.Set("Sec-Fetch-Site", "none")
@@ -60,6 +59,7 @@ func TestALogoutPostsTheIDTokenToTheProviderAndPutsItInNoURL(t *testing.T) {
 	if result := loggedIn(t, r).fetch(logout); result.Code != "logout_done" || strings.Contains(string(result.Body), "eyJ") {
 		t.Errorf("want a script to get no token, got %s", result)
 	}
+	leaksNone(t, r, idToken)
 }
 
 func TestALogoutEndsOnItsURLWhenTheProviderHasNoLogout(t *testing.T) {

@@ -67,7 +67,7 @@ func TestEveryConfiguredAddressIsChecked(t *testing.T) {
 		Issuer: publicIssuer, DiscoveryURL: plain, TokenEndpoint: plain, AuthorizationEndpoint: plain,
 		UserInfoEndpoint: plain, RevocationEndpoint: plain, EndSessionEndpoint: plain, JWKSURL: plain,
 	})
-	for _, key := range strings.Fields("discoveryUrl tokenEndpoint authorizationEndpoint userinfoEndpoint revocationEndpoint endSessionEndpoint jwksUrl") {
+	for key := range strings.FieldsSeq("discoveryUrl tokenEndpoint authorizationEndpoint userinfoEndpoint revocationEndpoint endSessionEndpoint jwksUrl") {
 		if !strings.Contains(fmt.Sprint(err), key+": would send") {
 			t.Errorf("%s is not refused: %v", key, err)
 		}

@@ -40,7 +40,7 @@ func Algorithms() []string {
 type Verifier struct {
 	client *Client
 	keys   *keySet
-	wanted Validation
+	wanted *Validation
 	parser *jwt.Parser
 }
 
@@ -69,7 +69,7 @@ func (c *Client) Verifier(v Validation) (*Verifier, error) {
 	if len(v.Audience) > 0 {
 		options = append(options, jwt.WithAudience(v.Audience...))
 	}
-	return &Verifier{client: c, keys: c.keySet(v.JWKSURL), wanted: v, parser: jwt.NewParser(options...)}, nil
+	return &Verifier{client: c, keys: c.keySet(v.JWKSURL), wanted: &v, parser: jwt.NewParser(options...)}, nil
 }
 
 // Client returns the provider whose keys the verifier uses.

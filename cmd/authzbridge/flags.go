@@ -13,13 +13,14 @@ func configFlag(cmd *cobra.Command) *string {
 	return path
 }
 
-// refuseRepeats makes it an error to give one of a command's flags twice, where the last would win unseen.
+// refuseRepeats makes it an error to name a second file, which would win unseen: routes would go
+// missing, or a token stay unpurged.
 func refuseRepeats(cmd *cobra.Command) {
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if _, isList := f.Value.(pflag.SliceValue); !isList && f.NoOptDefVal == "" {
+	for _, name := range []string{"config", "token-file"} {
+		if f := cmd.Flags().Lookup(name); f != nil {
 			f.Value = &singleValue{Value: f.Value}
 		}
-	})
+	}
 }
 
 type singleValue struct {

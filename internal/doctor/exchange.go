@@ -70,7 +70,7 @@ func (d *doctor) decide(ctx context.Context, route authz.Route) (authz.Decision,
 	if err != nil {
 		return authz.Decision{}, err
 	}
-	defer tokens.Close(ctx) //nolint:errcheck // an exchange that is still running has been reported
+	defer tokens.Close(ctx)
 	if config.Routes, err = authz.Compile([]authz.Route{route}); err != nil {
 		return authz.Decision{}, err
 	}

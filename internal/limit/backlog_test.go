@@ -31,7 +31,7 @@ func TestACheckHasItsWholeTimeoutUnlessAStandingQueueIsLosingOthers(t *testing.T
 			{"the gateway is timing out", true, 400 * ms, arrival{queued: 70 * ms, resets: 100}, 200 * ms, true},
 		} {
 			if step.emptied {
-				go in.Read(make([]byte, 1))
+				go in.Read(make([]byte, 1)) //nolint:errcheck // only the waiting matters
 				synctest.Wait()
 				if _, err := client.Write([]byte{0}); err != nil {
 					t.Fatal(err)

@@ -24,7 +24,7 @@ func serveHealthOverTLS(t *testing.T) (healthv1.HealthClient, *Pool) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	go server.Serve(l)
+	go server.Serve(l) //nolint:errcheck // it ends with the test
 	t.Cleanup(server.Stop)
 	trust := credentials.NewTLS(certified.Client().Transport.(*http.Transport).TLSClientConfig)
 	client, err := grpc.NewClient(l.Addr().String(), grpc.WithTransportCredentials(trust))

@@ -27,12 +27,12 @@ func (p pipes) Accept() (net.Conn, error) {
 // serveUploads returns a function that begins a POST of 200 KB, and the count of times that a limit was hit.
 func serveUploads(t *testing.T, budget int64, next http.HandlerFunc) (post func() net.Conn, hits *atomic.Int64) {
 	l, server, hits := make(pipes), HTTPServer(next, NewBudget(budget)), new(atomic.Int64)
-	go server.Serve(NewPool(2000, 100<<10, func(Name) { hits.Add(1) }).Listen(l))
+	go server.Serve(NewPool(2000, 100<<10, func(Name) { hits.Add(1) }).Listen(l)) //nolint:errcheck // it ends with the test
 	t.Cleanup(func() { server.Close(); time.Sleep(time.Minute) })
 	return func() net.Conn {
 		client, accepted := net.Pipe()
 		l <- accepted
-		go io.Copy(io.Discard, client)
+		go io.Copy(io.Discard, client)                                                                //nolint:errcheck // it ends with the connection
 		_, _ = io.WriteString(client, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 200000\r\n\r\n") // hits shows a refusal
 		return client
 	}, hits

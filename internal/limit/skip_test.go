@@ -34,7 +34,7 @@ func dialReadAhead(t *testing.T) (*readAheadConn, net.Conn) {
 func afterQueueing(t *testing.T, firstHeaders []byte, cut int, answered bool) (handed []uint32, refused map[uint32]string) {
 	c, client := dialReadAhead(t)
 	if answered {
-		go io.CopyN(io.Discard, client, frameHeadSize+1)
+		go io.CopyN(io.Discard, client, frameHeadSize+1) //nolint:errcheck // it ends with the connection
 		if err := http2.NewFramer(c, nil).WriteHeaders(http2.HeadersFrameParam{StreamID: 1, BlockFragment: []byte{0x88}, EndHeaders: true}); err != nil {
 			t.Fatal(err)
 		}
@@ -112,7 +112,7 @@ func FuzzSkippingTakesOutOnlyWholeHeadersFrames(f *testing.F) {
 		synctest.Test(t, func(t *testing.T) {
 			in, client := dialReadAhead(t)
 			in.answered.Store(true)
-			go io.Copy(io.Discard, client)
+			go io.Copy(io.Discard, client) //nolint:errcheck // it ends with the connection
 			go func() {
 				defer client.Close()
 				for piece := range slices.Chunk(append([]byte(http2.ClientPreface), sent...), int(cut)+1) {

@@ -53,12 +53,15 @@ func (s *Service) saveAttempt(reply authz.Reply, v authz.Visit, a attempt) authz
 	plain = append(append(plain, '\n'), a.returnURL...)
 	sealed := base64.RawURLEncoding.AppendEncode(nil, s.attempts.Seal([]byte{attemptVersion}, plain, nil, attemptContext(v, a.state)))
 
-	size, held := len(partName(v, a.state, 0))+len(sealed), attemptCookies(v)
+	var room attemptRoom
+	room.take(len(partName(v, a.state, 0)) + len(sealed))
+	held := attemptCookies(v)
 	for _, state := range slices.Backward(slices.Sorted(maps.Keys(held))) {
+		size := 0
 		for name, value := range held[state] {
 			size += len(name) + len(value)
 		}
-		if size > maxAttemptBytes {
+		if !room.take(size) {
 			reply = forgetAttempt(reply, v, state)
 		}
 	}
@@ -66,6 +69,23 @@ func (s *Service) saveAttempt(reply authz.Reply, v authz.Visit, a attempt) authz
 		reply = setCookie(reply, v, partName(v, a.state, i), string(part), attemptTTL)
 	}
 	return reply
+}
+
+// attemptRoom is maxAttemptBytes, and one place for an attempt whose URL alone takes more. That one
+// would otherwise end the login of every other tab.
+type attemptRoom struct {
+	used     int
+	hasLarge bool
+}
+
+// take reports whether an attempt of this size still fits.
+func (r *attemptRoom) take(size int) (fits bool) {
+	if size > maxAttemptBytes {
+		fits, r.hasLarge = !r.hasLarge, true
+		return fits
+	}
+	r.used += size
+	return r.used <= maxAttemptBytes
 }
 
 // openAttempt returns the attempt with this state, if this browser began it, on this host, lately.

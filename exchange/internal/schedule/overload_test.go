@@ -90,7 +90,10 @@ func TestAProviderThatIsSlowButNotBusyIsSentEverything(t *testing.T) {
 			return time.Duration(100+random.IntN(2400)) * time.Millisecond
 		},
 		"slow from one moment on": func(elapsed time.Duration, _ *rand.Rand) time.Duration {
-			return 50*time.Millisecond + min(elapsed/(20*time.Second), 1)*2*time.Second
+			if elapsed < 20*time.Second {
+				return 50 * time.Millisecond
+			}
+			return 2050 * time.Millisecond
 		},
 	} {
 		for seed := range uint64(10) {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -54,7 +55,7 @@ func localTarget(next string) (string, bool) {
 	}
 	// String escapes a backslash in the path, which browsers take for a slash, but leaves the query as it is.
 	u.RawQuery = escapeNonASCII(u.RawQuery)
-	return u.String(), match.CheckTarget(u.RequestURI()) == nil && !match.UnderPrefix(u.Path, match.BridgePrefix)
+	return u.String(), match.CheckTarget(u.RequestURI()) == nil && !match.UnderPrefix(path.Clean(u.Path), match.BridgePrefix)
 }
 
 func escapeNonASCII(query string) string {

@@ -55,7 +55,7 @@ type refresher struct {
 // refresh returns the record that is stored afterwards. If the session is over, that is the zero
 // Record, or the error is cache.ErrNotFound.
 func (r *refresher) refresh(ctx context.Context, record cache.Record) (cache.Record, error) {
-	current, err := decodeSession(record)
+	current, err := peekSession(record)
 	switch {
 	case err != nil:
 		return cache.Record{}, err
@@ -169,9 +169,10 @@ func (r *refresher) awaitOtherRefresh(ctx context.Context, spent cache.Record, s
 		if err != nil {
 			return cache.Record{}, err
 		}
-		if current, err := decodeSession(record); err != nil || !current.Spent {
+		if current, err := peekSession(record); err != nil || !current.Spent {
 			return record, err
 		}
+		clear(record.Value)
 	}
 	return r.dropRefreshToken(ctx, spent, s, "a replica died during the refresh, so its outcome is unknown")
 }

@@ -64,8 +64,10 @@ type claimSeeker struct {
 
 // refreshAndSeek stores new tokens before it asks for anything else, as they may be the only copy.
 func (c claimSeeker) refreshAndSeek(ctx context.Context, record cache.Record) (cache.Record, error) {
+	defer clear(record.Value)
 	before, _ := peekSession(record) // refresh reports one that cannot be read
 	record, err := c.refresh(ctx, record)
+	defer clear(record.Value) // the cache passes on only the sealed form
 	if err != nil {
 		return record, err
 	}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/authzbridge/authzbridge/authz/internal/match"
 )
@@ -37,38 +39,44 @@ func (s *snapshot) serveLogin(ctx context.Context, site *site, r *Request) Decis
 	asked := r.withMode(cmp.Or(r.Header["sec-fetch-mode"], "navigate"))
 	asked.Target = next
 	l := site.logins()[0]
-	if rt, err := site.paths.Find(http.MethodGet, asked.path()); err == nil && rt.Login != nil {
+	if rt, err := site.paths.Find(http.MethodGet, pathOf(next)); err == nil && rt.Login != nil {
 		l = rt.Login
 	}
-	g := s.sessionOf(ctx, l, asked)
-	if g.Outcome == Allow {
-		g.Reply = Reply{Status: http.StatusFound, Code: "login_done", Detail: "You are logged in."}.With("Location", next)
+	if g := s.sessionOf(ctx, l, asked); g.Outcome != Allow {
+		return Decision{Reply: g.Reply}
 	}
-	return Decision{Reply: g.Reply}
-}
 
-// localTarget returns next as it can go in a Location header, if no browser could read it as another origin.
-func localTarget(next string) (string, bool) {
-	u, err := url.Parse(next)
-	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") {
-		return "", false
-	}
-	// String escapes a backslash in the path, which browsers take for a slash, but leaves the query as it is.
-	u.RawQuery = escapeNonASCII(u.RawQuery)
-	return u.String(), match.CheckTarget(u.RequestURI()) == nil && !match.UnderPrefix(path.Clean(u.Path), match.BridgePrefix)
-}
-
-func escapeNonASCII(query string) string {
-	var escaped strings.Builder
-	for _, r := range query {
-		if r <= ' ' || r > '~' {
-			escaped.WriteString(url.PathEscape(string(r)))
-		} else {
-			escaped.WriteRune(r)
+	// An application asks again when its API answers 401, which may be for a claims challenge.
+	p := s.holdPatience(ctx, asked, holdWait)
+	for _, rt := range site.routes {
+		if rt.Login != nil && rt.Login.cacheScope == l.cacheScope && rt.Exchange != nil {
+			if g, _, _ := s.authorize(rt, asked, p); g.Reply.Status == http.StatusFound {
+				return Decision{Reply: g.Reply}
+			}
 		}
 	}
-	return escaped.String()
+	return Decision{Reply: Reply{Status: http.StatusFound, Code: "login_done", Detail: "You are logged in."}.With("Location", next)}
 }
+
+// localTarget returns next as it can go in a Location header, if no browser could read it as another
+// origin or as one of the bridge's paths. It never decodes: "/%2F" would become "//".
+func localTarget(next string) (string, bool) {
+	var escaped strings.Builder
+	for _, c := range []byte(next) {
+		if c == ' ' || c == '\\' || c > unicode.MaxASCII { // browsers take a backslash for a slash
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	target := escaped.String()
+	decoded, err := url.PathUnescape(pathOf(target))
+	return target, err == nil && match.CheckTarget(strings.ReplaceAll(target, "#", "?")) == nil &&
+		!strings.HasPrefix(target, "//") && !match.UnderPrefix(path.Clean(decoded), match.BridgePrefix)
+}
+
+// pathOf drops a target's query and fragment.
+func pathOf(target string) string { return target[:strings.IndexAny(target+"?", "?#")] }
 
 // serveSession describes the person who is logged in. It has no CORS headers, so only this origin can read it.
 func (s *snapshot) serveSession(ctx context.Context, logins []*Login, r *Request) Reply {

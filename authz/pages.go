@@ -19,8 +19,9 @@ func (d *Decision) page(routes *Table, r *Request) page.Page {
 		here = r.ReturnURL()
 	}
 	link := func(label, url string) { shown.Links = append(shown.Links, page.Link{Label: label, URL: url}) }
+	accountRefused := d.isSession && (d.Reply.Code == "claim_missing" || d.Reply.Code == "token_rejected")
 	switch status := d.Reply.Status; {
-	case d.isSession && (d.Reply.Code == "claim_missing" || d.Reply.Code == "token_rejected"):
+	case accountRefused:
 		link("Log out, to use another account", LogoutPath)
 	case d.Reply.Retry != "":
 		link("Start again", d.Reply.Retry)
@@ -28,7 +29,9 @@ func (d *Decision) page(routes *Table, r *Request) page.Page {
 		link("Try again", here)
 	}
 	if site, err := routes.sites.Find(r.Host); err == nil {
-		if home := site.home(); home != "" && home != here && home != d.Reply.Retry {
+		home := site.home()
+		rt, err := site.paths.Find(http.MethodGet, home)
+		if refusedThere := accountRefused && err == nil && rt.Name == d.Route; !refusedThere && home != "" && home != here && home != d.Reply.Retry {
 			link("Go to the start page", home)
 		}
 	}
@@ -68,16 +71,16 @@ func (d *Decision) plainWords() (title, text string) {
 	}[d.Reply.Status], "Something went wrong"), d.Reply.Detail
 }
 
-// home returns the widest path that a person can open, or "" if the site is only for programs. One
-// with a login comes first, as a public route may serve no more than a health check.
+// home returns the widest path that a person can open, or "" if the site is only for programs. A public
+// route counts only at the root, as one elsewhere may serve no more than a health check.
 func (s *site) home() string {
+	if rt, err := s.paths.Find(http.MethodGet, "/"); err == nil && rt.Public {
+		return "/"
+	}
 	for _, l := range s.logins() {
 		if len(l.paths) > 0 {
 			return l.paths[0]
 		}
-	}
-	if rt, err := s.paths.Find(http.MethodGet, "/"); err == nil && rt.Public {
-		return "/"
 	}
 	return ""
 }

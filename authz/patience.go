@@ -62,12 +62,13 @@ func (p *Patience) Context() context.Context {
 // ForStore returns a context that ends when the wait for Redis must.
 func (p *Patience) ForStore() (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithDeadline(p.Context(), p.storeUntil)
-	if !p.isCheck || p.request.whyNoRedirect() != "" {
+	if !p.isCheck || p.provider == nil || p.request.whyNoRedirect() != "" {
 		return ctx, cancel
 	}
+	provider := p.provider.Name()
 	// In a rush an answer is slow to travel too, so only the first half of the wait is safe.
 	halfway := time.AfterFunc(max(time.Until(p.storeUntil)/2, minStoreWait), func() {
-		if p.snapshot.rush.Active() {
+		if p.snapshot.rush.Active(provider) {
 			cancel()
 		}
 	})
@@ -118,7 +119,7 @@ func (p *Patience) waitInCheck(end time.Time, soonest time.Duration) (context.Co
 	// The first Checks of a burst come before it can be noticed, and their answers are as slow to travel.
 	ignoreRush := func() bool { return false }
 	if canRedirect {
-		ignoreRush = s.rush.AfterFunc(cancel)
+		ignoreRush = s.rush.AfterFunc(p.provider.Name(), cancel)
 	}
 	stopWaiting := sync.OnceFunc(func() { ignoreRush(); cancel(); s.waiting.Add(-1) })
 	if s.waiting.Add(1) > int64(s.Check.MaxWaiting) {
@@ -131,7 +132,7 @@ func (p *Patience) waitInCheck(end time.Time, soonest time.Duration) (context.Co
 // moment, and a Check cannot.
 func (p *Patience) yieldToRush() {
 	if p.isCheck && p.request.whyNoRedirect() == "" {
-		if p.inRush = p.snapshot.rush.Observe(p.late, !p.provider.Health().Measured); p.inRush {
+		if p.inRush = p.snapshot.rush.Observe(p.provider.Name(), p.late, !p.provider.Health().Measured); p.inRush {
 			p.provider.Delay(timing.RushTime)
 		}
 	}

@@ -95,6 +95,10 @@ func (s *snapshot) checkTicket(r *Request, t ticket.Ticket, ticketErr error) (d 
 	switch {
 	case problem != nil && problem.Status != http.StatusUnauthorized:
 		return d.denied(*problem), false
+	case credential == "" && rt.Login != nil && r.IsNavigation():
+		reply := ticketMismatch()
+		reply.Retry = r.ReturnURL()
+		return d.denied(reply), false
 	case credential == "":
 		return d.denied(s.challenge(tokenMissing(), rt, r)), false
 	case ticket.DigestOf(credential) != t.Credential:

@@ -3,9 +3,9 @@ package cache
 import "encoding/binary"
 
 // An entry's Extra is sealed in a box of its own, because releases that know no Extra must still
-// read the entry. Redis keeps the two under separate keys; everywhere else the extra comes first, and
-// the sealed value straight after it. The box is bound to that very value, so one that is left over
-// from an earlier token, or from a purge, does not open.
+// read the entry. A token in Redis has it under a separate key. In memory and in a history the extra
+// comes first, and the sealed value straight after it. The box is bound to that very value, so one that
+// is left over from an earlier token does not open.
 //
 // A sealed extra is extraMark, the length of its box, and the box.
 const (
@@ -40,4 +40,4 @@ func (c *Cache) openExtra(key Key, extra, sealed []byte) []byte {
 	return plain
 }
 
-func extraKey(s slot) string { return redisKey(s.space+"-extra", s.name) }
+func extraSpace(space string) string { return space + "-extra" }

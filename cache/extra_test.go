@@ -29,4 +29,9 @@ func TestAnExtraReachesOtherReplicasAndLeavesTheEntryInFormatOne(t *testing.T) {
 		t.Errorf("want the newer token without the older one's extra, got %+v", e)
 	}
 	unused.wasCalled(t, 0)
+
+	_, err := first.Purge(t.Context(), key)
+	if left := redis.Keys(t.Context(), "*:token*").Val(); err != nil || len(left) != 0 {
+		t.Errorf("a purge left %q (%v)", left, err)
+	}
 }

@@ -33,14 +33,17 @@ func (c *Cache) Purge(ctx context.Context, keys ...Key) (purged int, err error) 
 	return purged, c.redis.announceNames(ctx, names)
 }
 
-// PurgeAll drops every entry from every replica, and returns how many Redis held. Records stay.
+// PurgeAll drops every entry from every replica, and returns how many Redis held. Records stay, and so
+// do rejections, since one may be all that refuses a revoked token.
 func (c *Cache) PurgeAll(ctx context.Context) (purged int, err error) {
 	defer c.evictAll()
 	if c.redis == nil {
 		return 0, nil
 	}
-	if _, err = c.redis.deleteSpace(ctx, historySpace); err != nil {
-		return 0, redisError(err)
+	for _, space := range []string{historySpace, extraSpace(tokenSpace)} {
+		if _, err = c.redis.deleteSpace(ctx, space); err != nil {
+			return 0, redisError(err)
+		}
 	}
 	if purged, err = c.redis.deleteSpace(ctx, tokenSpace); err != nil {
 		return purged, redisError(err)
@@ -58,7 +61,7 @@ func (r *redisStore) deleteTokens(ctx context.Context, names []name) (deleted in
 		entries := make([]*redis.IntCmd, len(names))
 		for i, n := range names {
 			entries[i] = pipe.Del(ctx, redisKey(tokenSpace, n))
-			pipe.Del(ctx, redisKey(historySpace, n))
+			pipe.Del(ctx, redisKey(historySpace, n), redisKey(extraSpace(tokenSpace), n))
 		}
 		_, err := pipe.Exec(ctx)
 		for _, entry := range entries {
@@ -69,6 +72,12 @@ func (r *redisStore) deleteTokens(ctx context.Context, names []name) (deleted in
 	return deleted, err
 }
 
+// deleteUnlessScript spares a value that starts with ARGV[1].
+const deleteUnlessScript = `
+if string.sub(redis.call('GET', KEYS[1]) or '', 1, #ARGV[1]) == ARGV[1] then return 0 end
+return redis.call('DEL', KEYS[1])`
+
+// deleteSpace deletes all but the rejections.
 func (r *redisStore) deleteSpace(ctx context.Context, space string) (int, error) {
 	var deleted atomic.Int64
 	err := r.eachPrimary(ctx, func(ctx context.Context, node redis.Cmdable) error {
@@ -77,15 +86,19 @@ func (r *redisStore) deleteSpace(ctx context.Context, space string) (int, error)
 			if err != nil {
 				return err
 			}
-			// One DEL for each key, since a cluster refuses one that spans slots.
+			// One call for each key, since a cluster refuses one that spans slots.
 			pipe := node.Pipeline()
-			for _, key := range keys {
-				pipe.Del(ctx, key)
+			results := make([]*redis.Cmd, len(keys))
+			for i, key := range keys {
+				results[i] = pipe.Eval(ctx, deleteUnlessScript, []string{key}, []byte{formatVersion, byte(Rejection)})
 			}
 			if _, err := pipe.Exec(ctx); err != nil {
 				return err
 			}
-			deleted.Add(int64(len(keys)))
+			for _, result := range results {
+				n, _ := result.Int64() // Exec has reported any error
+				deleted.Add(n)
+			}
 			if cursor = next; cursor == 0 {
 				return nil
 			}

@@ -154,7 +154,7 @@ func (r *redisStore) eachPrimary(ctx context.Context, do func(context.Context, r
 }
 
 func (s slot) redisKeys() []string {
-	return []string{redisKey(s.space, s.name), redisKey("lease", s.name), extraKey(s)}
+	return []string{redisKey(s.space, s.name), redisKey("lease", s.name), redisKey(extraSpace(s.space), s.name)}
 }
 
 // redisKey has braces, which put all the keys of a name on the same node of a cluster.

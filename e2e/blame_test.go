@@ -108,10 +108,12 @@ func TestAPurgeOutlastsKanidmsGraceForANewToken(t *testing.T) {
 	r.Provider.Revoke("leaked")
 	harness.Deliver(t, r, "leaked", call)
 
-	if output, err := runBridge(call.Token, "purge", "--config", r.Bridges()[0].ConfigPath, "--token-file", "-"); err != nil {
-		t.Fatalf("purge said %q (%v)", output, err)
-	}
-	for range 6 {
-		harness.Denied(t, r.Do(call), http.StatusUnauthorized, "token_rejected")
+	for _, flag := range []string{"--token-file=-", "--all"} {
+		if output, err := runBridge(call.Token, "purge", "--config", r.Bridges()[0].ConfigPath, flag); err != nil {
+			t.Fatalf("purge said %q (%v)", output, err)
+		}
+		for range 6 {
+			harness.Denied(t, r.Do(call), http.StatusUnauthorized, "token_rejected")
+		}
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
@@ -86,11 +88,11 @@ routes:
 
 func TestASessionsClaimsComeFromItsTokensAndOnlyThenFromUserInfo(t *testing.T) {
 	var asked atomic.Int64
-	var reply atomic.Value
+	var reply atomic.Value // a status, or a body
 	userInfo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		asked.Add(1)
-		if reply.Load() == "" {
-			w.WriteHeader(http.StatusServiceUnavailable)
+		if status, err := strconv.Atoi(fmt.Sprint(reply.Load())); err == nil {
+			w.WriteHeader(status)
 		}
 		fmt.Fprint(w, reply.Load())
 	}))
@@ -98,7 +100,7 @@ func TestASessionsClaimsComeFromItsTokensAndOnlyThenFromUserInfo(t *testing.T) {
 	r := harness.Cluster(t, rig.Options{
 		Provider: idp.Options{
 			Discovery:    map[string]any{"userinfo_endpoint": userInfo.URL},
-			AccessClaims: jwt.MapClaims{"realm_access": map[string][]string{"roles": {"admin"}}},
+			AccessClaims: jwt.MapClaims{"realm_access": map[string][]string{"roles": {"admin"}}, "email": nil},
 		},
 		Config: wikiConfig + `
   - name: roles
@@ -107,6 +109,7 @@ func TestASessionsClaimsComeFromItsTokensAndOnlyThenFromUserInfo(t *testing.T) {
     login: {scopes: [write], idTokenHeader: X-Id-Token}
     validate: {requiredClaims: {realm_access.roles: admin, groups: staff@idm.test}}
   - {name: mail, hosts: 127.0.0.1, pathPrefix: /mail, login: {scopes: [email]}, validate: {requiredClaims: email}, claimHeaders: {X-Mail: email}}
+  - {name: greeting, hosts: 127.0.0.1, pathPrefix: /greeting, login: {scopes: [email]}, claimHeaders: {X-Mail: email}}
 `})
 	mail := rig.Call{Target: "/mail"}
 
@@ -115,18 +118,25 @@ func TestASessionsClaimsComeFromItsTokensAndOnlyThenFromUserInfo(t *testing.T) {
 		t.Errorf("want the ID token, and no call for userinfo; got %d calls and %v", asked.Load(), roles.Echo.Header)
 	}
 
-	reply.Store("")
-	v := newVisitor(t, r)
+	reply.Store("503")
+	v, greeting := newVisitor(t, r), rig.Call{Target: "/greeting"}
+	hasHeaders(t, v.navigate(greeting), map[string]string{"X-Mail": ""})
 	seesPage(t, v.navigate(mail), http.StatusServiceUnavailable, "provider_unavailable")
+
 	reply.Store(`{"sub": "` + idp.User + `", "email": "user@idm.test"}`)
 	before := asked.Load()
-	for range 6 {
-		hasHeaders(t, v.fetch(mail), map[string]string{"X-Mail": "user@idm.test"})
+	time.Sleep(2 * time.Second)
+	for _, call := range []rig.Call{mail, mail, mail, greeting, greeting, greeting} {
+		hasHeaders(t, v.fetch(call), map[string]string{"X-Mail": "user@idm.test"})
 	}
 	if n := asked.Load() - before; n != 1 {
 		t.Errorf("userinfo was asked for %d times", n)
 	}
 
-	reply.Store(`{"sub": "another", "email": "another@idm.test"}`)
+	for _, unusable := range []string{`{"sub": "another", "email": "another@idm.test"}`, "<html>", "404"} {
+		reply.Store(unusable)
+		seesPage(t, newVisitor(t, r).navigate(mail), http.StatusBadGateway, "provider_reply_unusable")
+	}
+	reply.Store("401")
 	seesPage(t, newVisitor(t, r).navigate(mail), http.StatusForbidden, "claim_missing")
 }

@@ -99,6 +99,13 @@ func TestAClaimsChallengeSendsAPersonBackToTheProviderOnce(t *testing.T) {
 	if seesPage(t, page, http.StatusUnauthorized, "token_rejected"); challenged.Load() != 1 || !strings.Contains(string(page.Body), "You are logged in, but") {
 		t.Errorf("want one login with the challenge and then a true page, got %d and %s", challenged.Load(), page.Body)
 	}
+
+	// A fetch cannot go to the provider, so its application asks for a login.
+	v := loggedIn(t, r)
+	harness.Denied(t, v.fetch(rig.Call{Target: "/both"}), http.StatusUnauthorized, "token_rejected")
+	if result := v.navigate(rig.Call{Target: "/_bridge/login?next=/assets"}); result.Echo == nil || challenged.Load() != 2 {
+		t.Errorf("want a login with the challenge, got %s", result)
+	}
 	if got := r.Do(rig.Call{Target: "/both", Token: r.Provider.APIToken("api")}).Header.Get("WWW-Authenticate"); !strings.Contains(got, `authorization_uri="http://`) {
 		t.Errorf("a program is told %q", got)
 	}

@@ -177,6 +177,7 @@ func TestSeveralTabsAllFinishAndAbandonedOnesDoNotPileUp(t *testing.T) {
 	r := harness.Cluster(t, rig.Options{Config: wikiConfig})
 	v := newVisitor(t, r)
 
+	v.begin("/?" + strings.Repeat("x", 4000))
 	callbacks := make([]string, 100)
 	for i := range callbacks {
 		callbacks[i] = v.begin(fmt.Sprint("/tab/", i))

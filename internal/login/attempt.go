@@ -71,21 +71,23 @@ func (s *Service) saveAttempt(reply authz.Reply, v authz.Visit, a attempt) authz
 	return reply
 }
 
-// attemptRoom is maxAttemptBytes, and one place for an attempt whose URL alone takes more. That one
-// would otherwise end the login of every other tab.
+// attemptRoom is maxAttemptBytes. An attempt whose URL alone takes more would end the login of every
+// other tab, so there is a place for one such, beside a third as much of the others.
 type attemptRoom struct {
 	used     int
 	hasLarge bool
 }
 
 // take reports whether an attempt of this size still fits.
-func (r *attemptRoom) take(size int) (fits bool) {
+func (r *attemptRoom) take(size int) bool {
+	const besideLarge = maxAttemptBytes / 3
 	if size > maxAttemptBytes {
-		fits, r.hasLarge = !r.hasLarge, true
+		fits := !r.hasLarge && r.used <= besideLarge
+		r.hasLarge = r.hasLarge || fits
 		return fits
 	}
 	r.used += size
-	return r.used <= maxAttemptBytes
+	return r.used <= besideLarge || !r.hasLarge && r.used <= maxAttemptBytes
 }
 
 // openAttempt returns the attempt with this state, if this browser began it, on this host, lately.

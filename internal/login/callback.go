@@ -16,12 +16,8 @@ import (
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
-const (
-	// minRedeemTime is the least time in which it is worth sending a code.
-	minRedeemTime = 2 * time.Second
-	// loginUserInfoTimeout keeps a slow userinfo endpoint from costing the session itself.
-	loginUserInfoTimeout = time.Second
-)
+// minRedeemTime is the least time in which it is worth sending a code.
+const minRedeemTime = 2 * time.Second
 
 // Callback finishes a login. A failure ends in a page, so that it cannot loop.
 func (s *Service) Callback(ctx context.Context, v authz.Visit, logins []*authz.Login) authz.Reply {
@@ -104,7 +100,7 @@ func (s *Service) redeem(ctx context.Context, v authz.Visit, l *authz.Login, a a
 func (s *Service) openSession(ctx context.Context, v authz.Visit, l *authz.Login, a attempt, token exchange.Token) authz.Reply {
 	opened := session{}.withTokens(token)
 	names, _ := l.Claims()
-	seekCtx, cancel := context.WithTimeout(ctx, loginUserInfoTimeout)
+	seekCtx, cancel := context.WithTimeout(ctx, briefUserInfoTimeout)
 	defer cancel()
 	// After a failure the first request tries again, and reports it.
 	if withClaims, err := opened.seekClaims(seekCtx, l.Provider, names); err == nil {

@@ -74,11 +74,11 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 		key: key, idleTimeout: l.IdleTimeout, requestID: v.ID(), rejected: rejected,
 	}}
 	seeker.names, seeker.required = l.Claims()
-	if current.usable(p.MinLife) && !current.refusedByExchange(rejected) && len(current.unsought(seeker.names)) == 0 {
-		if current.due() || record.OldKey {
+	if current.usable(p.MinLife) && !current.refusedByExchange(rejected) && !seeker.mustWait(current) {
+		if current.due() || current.userInfoIsDue() || record.OldKey {
 			s.cache.Update(p.Context(), key, seeker.refreshAndSeek)
 		}
-		return current, true, nil
+		return current, true, current.whyUnknown(seeker.required)
 	}
 
 	ctx, cancel := p.ForProvider()
@@ -93,8 +93,8 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 			return session{}, true, err
 		case !current.usable(p.MinLife) || current.refusedByExchange(rejected) && current.Failure != nil:
 			return session{}, true, current.whyUnusable()
-		case len(current.unsought(seeker.names)) == 0:
-			return current, true, nil
+		case current.hasSought(seeker.names):
+			return current, true, current.whyUnknown(seeker.required)
 		case ctx.Err() != nil:
 			return session{}, false, nil
 		}

@@ -37,6 +37,8 @@ type session struct {
 	// Sought names the claims that have been looked for, in the tokens and if need be in UserInfo.
 	Sought   []string        `json:"sought,omitempty"`
 	UserInfo json.RawMessage `json:"userInfo,omitempty"`
+	// UserInfoFailure is why the last call for UserInfo failed. Its Since is the time of that call.
+	UserInfoFailure *failure `json:"userInfoFailure,omitempty"`
 }
 
 type failure struct {
@@ -48,6 +50,10 @@ type failure struct {
 	Since time.Time `json:"since,omitzero"`
 }
 
+func (f *failure) err() error {
+	return &exchange.Error{Class: f.Class, Reason: f.Reason, Unspent: f.NotSent}
+}
+
 // sessionKey binds a session to its host and login, so its cookie opens nothing anywhere else.
 func sessionKey(v authz.Visit, l *authz.Login, credential string) cache.Key {
 	return l.Scope().Key("session " + v.HostName() + " " + credential)
@@ -57,7 +63,7 @@ func sessionKey(v authz.Visit, l *authz.Login, credential string) cache.Key {
 func (s session) withTokens(token exchange.Token) session {
 	next := session{
 		Version: sessionVersion, AccessToken: token.AccessToken, RefreshToken: s.RefreshToken, IDToken: s.IDToken,
-		Sought: s.Sought, UserInfo: s.UserInfo,
+		Sought: s.Sought, UserInfo: s.UserInfo, UserInfoFailure: s.UserInfoFailure,
 	}
 	if token.RefreshToken != "" {
 		next.RefreshToken = token.RefreshToken
@@ -84,7 +90,7 @@ func (s session) due() bool { return s.RefreshToken != "" && !time.Now().Before(
 // whyUnusable explains an access token that is too old even after a refresh was tried.
 func (s session) whyUnusable() error {
 	if s.Failure != nil {
-		return &exchange.Error{Class: s.Failure.Class, Reason: s.Failure.Reason, Unspent: s.Failure.NotSent}
+		return s.Failure.err()
 	}
 	if s.RefreshToken == "" {
 		return cache.ErrNotFound

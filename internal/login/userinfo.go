@@ -2,8 +2,9 @@ package login
 
 import (
 	"context"
-	"encoding/json"
+	"net/http"
 	"slices"
+	"time"
 
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
@@ -13,46 +14,74 @@ import (
 // Some providers give a claim only at their userinfo endpoint. That is asked when a route names a claim
 // which the session's tokens lack: at login, after each refresh, and when a route starts to name one.
 
+const (
+	// briefUserInfoTimeout keeps a slow endpoint from holding up a login or a refresh. A later try has longer.
+	briefUserInfoTimeout = time.Second
+	// userInfoRetry spaces one session's calls while they fail.
+	userInfoRetry = 2 * time.Second
+)
+
 // userInfoSource is the part of [exchange.Client] that looking for claims uses.
 type userInfoSource interface {
 	UserInfo(ctx context.Context, accessToken string) ([]byte, error)
 }
 
-// notInTokens returns those of names that neither token has.
-func (s session) notInTokens(names []string) []string {
+// lacking returns those of names that have no value in either token, or in userInfo.
+func (s session) lacking(names []string, userInfo []byte) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	tokens := claims.Sources{claims.Of(s.IDToken), claims.Of(s.AccessToken)}
-	return slices.DeleteFunc(slices.Clone(names), tokens.Has)
+	sources := claims.Sources{claims.Of(s.IDToken), claims.Of(s.AccessToken), claims.Parse(userInfo)}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return len(sources.Values(name)) > 0 })
 }
 
-// unsought returns those of names that neither token has, and that have not been looked for elsewhere.
-func (s session) unsought(names []string) []string {
-	return s.notInTokens(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(s.Sought, name) }))
+// hasSought reports whether each of names is in a token, or has been asked for.
+func (s session) hasSought(names []string) bool {
+	unsought := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(s.Sought, name) })
+	return len(s.lacking(unsought, nil)) == 0
+}
+
+func (s session) userInfoIsDue() bool {
+	return s.UserInfoFailure != nil && time.Since(s.UserInfoFailure.Since) >= userInfoRetry
+}
+
+// whyUnknown returns the failure that hides a required claim, or nil. A header can go unset meanwhile,
+// but to refuse the person for that claim would be false.
+func (s session) whyUnknown(required []string) error {
+	if s.UserInfoFailure == nil || len(s.lacking(required, s.UserInfo)) == 0 {
+		return nil
+	}
+	return s.UserInfoFailure.err()
 }
 
 // seekClaims returns the session with names sought, along with all that were before. After an error it
 // has no userinfo, unless the provider is only unavailable.
 func (s session) seekClaims(ctx context.Context, provider userInfoSource, names []string) (session, error) {
 	s.Sought = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Sought, names))))
-	if len(s.notInTokens(s.Sought)) == 0 {
-		s.UserInfo = nil
+	before := s.UserInfo
+	s.UserInfo, s.UserInfoFailure = nil, nil
+	if len(s.lacking(s.Sought, nil)) == 0 {
 		return s, nil
 	}
 	document, err := provider.UserInfo(ctx, s.AccessToken)
 	// OpenID Connect Core section 5.3.2.
 	if document != nil && claims.Parse(document).Text("sub") != claims.Of(s.IDToken).Text("sub") {
-		document, err = nil, &exchange.Error{Class: exchange.Unusable, Reason: "userinfo: the reply is about another person; check userinfoEndpoint"}
+		err = &exchange.Error{Class: exchange.Unusable, Reason: "userinfo: the reply is about another person; check userinfoEndpoint"}
 	}
-	if !isUnavailable(err) {
-		s.UserInfo = json.RawMessage(document)
+	if err == nil {
+		s.UserInfo = document
+		return s, nil
+	}
+
+	e := exchange.AsError(err)
+	if e.Class == exchange.Unavailable {
+		s.UserInfo = before
+	}
+	// Some providers refuse every token that is meant for an API. The tokens are then all that there is to know.
+	if e.Status != http.StatusUnauthorized && e.Status != http.StatusForbidden {
+		s.UserInfoFailure = &failure{Class: e.Class, Reason: e.Error(), Since: time.Now()}
 	}
 	return s, err
-}
-
-func isUnavailable(err error) bool {
-	return err != nil && exchange.AsError(err).Class == exchange.Unavailable
 }
 
 // claimSeeker brings a stored session's userinfo up to date, under the lease of its refresh.
@@ -60,6 +89,11 @@ type claimSeeker struct {
 	*refresher
 	source          userInfoSource
 	names, required []string
+}
+
+// mustWait reports whether a request needs userinfo to be asked before it is decided.
+func (c claimSeeker) mustWait(s session) bool {
+	return !s.hasSought(c.names) || s.userInfoIsDue() && s.whyUnknown(c.required) != nil
 }
 
 // refreshAndSeek stores new tokens before it asks for anything else, as they may be the only copy.
@@ -72,20 +106,25 @@ func (c claimSeeker) refreshAndSeek(ctx context.Context, record cache.Record) (c
 		return record, err
 	}
 	current, err := peekSession(record)
-	renewed := current.AccessToken != before.AccessToken && len(current.Sought) > 0
-	if err != nil || current.Spent || !current.usable(0) || !renewed && len(current.unsought(c.names)) == 0 {
+	if err != nil || current.Spent || !current.usable(0) {
 		return record, nil //nolint:nilerr // the caller reads the record, and finds what is wrong with it
 	}
 
-	next, err := current.seekClaims(ctx, c.source, c.names)
+	seekCtx := ctx
+	switch renewed := current.AccessToken != before.AccessToken; {
+	case c.mustWait(current), current.userInfoIsDue() && !renewed:
+	case renewed && len(current.Sought) > 0:
+		var cancel context.CancelFunc
+		seekCtx, cancel = context.WithTimeout(ctx, briefUserInfoTimeout)
+		defer cancel()
+	default:
+		return record, nil
+	}
+	next, err := current.seekClaims(seekCtx, c.source, c.names)
 	if err != nil {
 		c.log.WarnContext(ctx, "userinfo failed", "request_id", c.requestID, "provider", c.provider.Name(), "cause", err.Error())
 	}
-	// A header can go unset until the next refresh, but a refusal for a claim that nobody could ask for would be false.
-	if isUnavailable(err) && len(current.unsought(c.required)) > 0 {
-		return record, err
-	}
-	if slices.Equal(next.Sought, current.Sought) && slices.Equal(next.UserInfo, current.UserInfo) {
+	if slices.Equal(next.Sought, current.Sought) && slices.Equal(next.UserInfo, current.UserInfo) && next.UserInfoFailure == current.UserInfoFailure {
 		return record, nil
 	}
 	return c.store(ctx, record, next.record(c.records, c.key, record.Expires))

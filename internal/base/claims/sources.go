@@ -31,14 +31,17 @@ func (s Sources) Values(name string) []string {
 // Has reports whether any source has the claim, even as null or an empty list.
 func (s Sources) Has(name string) bool { return s.Raw(name) != nil }
 
-// Raw returns the JSON of a claim in the first source that has it, or nil.
-func (s Sources) Raw(name string) json.RawMessage {
+// Raw returns the JSON of a claim in the first source that has a value for it, or else in any that has
+// it, or else nil.
+func (s Sources) Raw(name string) (raw json.RawMessage) {
 	for _, set := range s {
-		if raw := set.find(name); raw != nil {
-			return raw
+		if len(set.Values(name)) > 0 {
+			return set.find(name)
+		} else if raw == nil {
+			raw = set.find(name)
 		}
 	}
-	return nil
+	return raw
 }
 
 // Names lists the claims of all the sources, in order. The members of an object are listed by their

@@ -66,6 +66,23 @@ func TestAKeySetThatBreaksIsNamedInTheLogTheGateAndDoctor(t *testing.T) {
 	harness.Deliver(t, r, "u", rig.Call{Token: r.Provider.JWT(jwt.MapClaims{"sub": "u", "aud": "gateway", "groups": "staff"})})
 }
 
+func TestAReloadThatIsRefusedForItsKeySetLeavesNothingFetching(t *testing.T) {
+	var fetches atomic.Int64
+	missing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fetches.Add(1)
+		http.NotFound(w, r)
+	}))
+	defer missing.Close()
+	b := harness.Start(t, rig.Options{Config: validatingConfig}).Bridges()[0]
+
+	harness.Must(t, b.WriteConfig(strings.Replace(validatingConfig, "validate: {", `validate: {jwksUrl: "`+missing.URL+`", `, 1)))
+	doctorAwait(t, b.Process, "reload failed.*validate.jwksUrl")
+	time.Sleep(4 * time.Second)
+	if n := fetches.Load(); n != 1 {
+		t.Errorf("the key set was fetched %d times", n)
+	}
+}
+
 func TestAProviderThatHangsWithEverySlotTakenDegradesItsGate(t *testing.T) {
 	r := harness.Start(t, rig.Options{
 		Config:   strings.Replace(rig.DefaultConfig, "clientId: app", "clientId: app, concurrency: 2", 1),

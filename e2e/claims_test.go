@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -54,7 +55,7 @@ routes:
 	if logs := first.Output(); strings.Count(logs, `"claim":`) != 1 || strings.Contains(logs, "billing@") {
 		t.Errorf("want the mistyped claim reported once, with no values, in:\n%s", logs)
 	}
-	if step := harness.Doctor(t, token, "--config", first.ConfigPath).Step(t, "Exchange"); step.Diagnosis != "claim_absent" || !strings.Contains(step.Detail, "emial") {
+	if step := harness.Doctor(t, token, "--config", first.ConfigPath).Step(t, "Exchange"); step.Diagnosis != "claim_absent" || !regexp.MustCompile("emial.*preferred_username").MatchString(step.Detail) {
 		t.Errorf("doctor said %+v", step)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
@@ -54,6 +55,9 @@ func (c *Client) actorToken(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", unsent(Misconfigured, "actor.token: %v", err)
 		}
+		if expires := claims.Of(token).Time("exp"); !expires.IsZero() && time.Since(expires) > maxSkew {
+			return "", unsent(Misconfigured, "actor.token has expired; replace it")
+		}
 		return token, nil
 	}
 
@@ -92,8 +96,11 @@ func (c *Client) replaceActor(ctx context.Context, sent string) (string, error) 
 	} else if err != nil {
 		return "", err
 	}
-	// While the actor token can be neither confirmed nor replaced, the rejection is not held against the caller.
-	a = c.actor.Load()
+	// If the provider refuses a new one, the rejection is not held against the caller. If it is only busy,
+	// the rejection stands, or bad tokens could make it look down.
+	if a = c.actor.Load(); a.err != nil && AsError(a.err).Class == Unavailable {
+		return a.token, nil
+	}
 	return a.token, a.err
 }
 

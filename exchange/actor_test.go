@@ -15,7 +15,7 @@ import (
 type delegation struct {
 	*Target
 	issued, revokedUpTo atomic.Int64
-	disabled            atomic.Bool
+	disabled, throttled atomic.Bool
 }
 
 func newDelegation(t *testing.T) *delegation {
@@ -23,6 +23,8 @@ func newDelegation(t *testing.T) *delegation {
 	e := newEndpoint(t, func(w http.ResponseWriter, r *http.Request) bool {
 		actor, _ := strconv.ParseInt(r.PostForm.Get("actor_token"), 10, 64)
 		switch {
+		case r.PostForm.Get("grant_type") == "client_credentials" && d.throttled.Load():
+			w.WriteHeader(http.StatusTooManyRequests)
 		case r.PostForm.Get("grant_type") == "client_credentials" && !d.disabled.Load():
 			_, _ = fmt.Fprintf(w, `{"access_token":"%d","expires_in":900}`, d.issued.Add(1))
 		case actor <= d.revokedUpTo.Load() || r.PostForm.Get("subject_token") != jws:
@@ -73,5 +75,22 @@ func TestARevokedActorTokenThatCannotBeReplacedIsTheOperatorsFault(t *testing.T)
 		if _, err := d.Exchange(t.Context(), jws, false); classOf(err) != Misconfigured || fault.Of(err) != fault.ActorRefused {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestBadTokensStayTheCallersFaultWhileActorTokensAreThrottled(t *testing.T) {
+	d := newDelegation(t)
+	d.throttled.Store(true)
+	for _, token := range []string{"garbage", "more"} {
+		if _, err := d.Exchange(t.Context(), token, false); classOf(err) != Rejected {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestAnActorTokenThatHasExpiredIsTheOperatorsFault(t *testing.T) {
+	target := newTarget(t, Options{TokenEndpoint: newEndpoint(t, nil).URL, Actor: &Actor{Token: secretFile(t, jws)}}, Params{})
+	if _, err := target.Exchange(t.Context(), "subject", false); classOf(err) != Misconfigured {
+		t.Errorf("got %v", err)
 	}
 }

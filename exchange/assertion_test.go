@@ -20,7 +20,7 @@ func TestAnAssertionHasTheAudienceThatItsProviderWants(t *testing.T) {
 		return r.Method == http.MethodGet
 	})
 	for preset, want := range map[string][2]string{
-		"generic": {"/token", "/token"}, "okta": {"/token", "/revoke"}, "zitadel": {"/", "/"}, "auth0": {"/", "/"},
+		"generic": {"/token", "/token"}, "okta": {"/token", "/revoke"}, "zitadel": {"/", "/"}, "auth0": {"/", "/"}, "keycloak": {"/", "/"},
 	} {
 		opts := Options{Preset: preset, Issuer: e.URL, ClientID: "bridge", PrivateKey: Secret{File: key.KeyFile}}
 		target := newTarget(t, opts, Params{Audience: []string{"api"}, Scopes: []string{"read"}})

@@ -89,7 +89,9 @@ func (r errorRules) judge(reply errorReply) verdict {
 	if i := slices.IndexFunc(r.preset, func(rule errorRule) bool { return rule.matches(reply) }); i >= 0 {
 		v = r.preset[i].verdict
 	}
-	v.class = cmp.Or(r.overrides[reply.code], v.class)
+	if class := r.overrides[reply.code]; class != "" && class != v.class {
+		return verdict{class: class, reason: "the provider's errors setting counts this code as " + string(class) + "; it usually means: " + v.reason}
+	}
 	return v
 }
 

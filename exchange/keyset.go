@@ -133,7 +133,9 @@ func (c *Client) fetchUnless(ctx context.Context, set *keySet, skip func() bool)
 
 func (c *Client) fetchKeys(ctx context.Context, url string) (state keyState, err error) {
 	defer bug.Catch(&err) // it must be stored with the set, or the token would get the blame
+	remedy := "check validate.jwksUrl"
 	if url == "" {
+		remedy = "check the provider's issuer or jwksUrl"
 		meta, err := c.Metadata(ctx)
 		if err != nil {
 			return state, err
@@ -149,14 +151,14 @@ func (c *Client) fetchKeys(ctx context.Context, url string) (state keyState, err
 	case isOutageStatus(reply.status):
 		return state, unsent(Unavailable, "%s answered %d with no key set", url, reply.status)
 	case reply.status != http.StatusOK:
-		return state, unsent(Unusable, "%s answered %d with no key set; check jwksUrl or issuer", url, reply.status).because(fault.KeySetUnusable)
+		return state, unsent(Unusable, "%s answered %d with no key set; %s", url, reply.status, remedy).because(fault.KeySetUnusable)
 	}
 
 	keys, unusable := parseKeySet(reply.body)
 	named := strings.Join(unusable[:min(len(unusable), maxNamedKeys)], ", and ")
 	switch {
 	case len(keys) == 0 && named == "":
-		return state, unsent(Unusable, "%s answered with no signing key; check jwksUrl or issuer", url).because(fault.KeySetUnusable)
+		return state, unsent(Unusable, "%s answered with no signing key; %s", url, remedy).because(fault.KeySetUnusable)
 	case len(keys) == 0:
 		return state, unsent(Unusable, "%s has no usable signing key: %s", url, named).because(fault.KeySetUnusable)
 	case named != "":

@@ -109,6 +109,17 @@ func TestAKeyThatChangesUnderItsIDIsFetchedAgain(t *testing.T) {
 	})
 }
 
+func TestANewKeyIsNotHeldAgainstATokenWhileAKeySetWithoutIDsIsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		keys := &keyServer{keys: []jose.JSONWebKey{{Key: newECKey(t).Public()}}}
+		v := newVerifier(t, keys)
+		must(t, v.Warm(t.Context()))
+		keys.set(func() { keys.down = true })
+		time.Sleep(refetchInterval)
+		verifies(t, v, "a new key", sign(t, jwt.SigningMethodES256, "new", newECKey(t), nil), Unavailable)
+	})
+}
+
 func TestOnlyTheKeySetsInUseAreKeptFresh(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		keys := &keyServer{keys: []jose.JSONWebKey{{Key: newECKey(t).Public()}}}

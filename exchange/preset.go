@@ -80,6 +80,8 @@ func presets() map[string]preset {
 			ignored:  []string{"resource", "actor_token"},
 			advised:  []string{"audience"},
 			errors:   keycloakErrors(),
+			// It knows its token endpoint only by its public address, which the bridge may not be using.
+			assertionAudience: audienceIssuer,
 		},
 		"dex": {
 			required: []string{"client_id", "connector_id"},

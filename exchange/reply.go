@@ -35,6 +35,9 @@ func (r errorRules) readReply(status int, body []byte, sent url.Values) (Token, 
 	_ = json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &reply) // if not JSON, it has no fields
 
 	if code := reply.Text("error"); code != "" || status/100 != 2 {
+		if other := reply.Text("errorCode"); code == "" && other == "invalid_client" { // Okta's reply to an unknown client
+			code = other
+		}
 		err := r.refusal(errorReply{status, safeCode(code, sent), reply.Text("error_description")})
 		if challenge := reply.Text("claims"); err.Class == Rejected && len(challenge) <= maxChallengeBytes {
 			err.Challenge = challenge
@@ -58,6 +61,8 @@ func (r errorRules) readReply(status int, body []byte, sent url.Values) (Token, 
 		return unusable("the access_token is over 32 KiB; ask for fewer scopes or claims")
 	case strings.ContainsFunc(token.AccessToken, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return unusable("the access_token has characters that cannot go in a header; check exchange.requestedTokenType")
+	case strings.EqualFold(tokenType, "dpop"):
+		return Token{}, &Error{Class: Unusable, Status: http.StatusOK, Fault: fault.ProofRequired, Reason: bearerOnly}
 	case tokenType != "" && !strings.EqualFold(tokenType, "bearer") && !strings.EqualFold(tokenType, "n_a"):
 		return unusable("the token_type is not Bearer; check exchange.requestedTokenType")
 	}

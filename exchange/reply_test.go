@@ -6,6 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 )
 
 func TestAReplyIsReadLeniently(t *testing.T) {
@@ -85,4 +87,19 @@ func FuzzReply(f *testing.F) {
 			t.Errorf("accepted %q with status %d", token.AccessToken, status)
 		}
 	})
+}
+
+func TestARefusalInAnotherShapeStillNamesItsCause(t *testing.T) {
+	for _, c := range []struct {
+		status int
+		body   string
+		want   Fault
+	}{
+		{400, `{"errorCode":"invalid_client","errorSummary":"no such client"}`, fault.ClientRefused},
+		{200, `{"access_token":"bound","token_type":"DPoP"}`, fault.ProofRequired},
+	} {
+		if _, err := (errorRules{}).readReply(c.status, []byte(c.body), nil); fault.Of(err) != c.want {
+			t.Errorf("%s: got %v", c.body, err)
+		}
+	}
 }

@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
@@ -124,9 +126,24 @@ type verifiedClaims struct {
 	Confirmation map[string]json.RawMessage `json:"cnf"`
 }
 
+// UnmarshalJSON reads only the exact names. Go would also take a claim "Aud" for "aud".
+func (c *verifiedClaims) UnmarshalJSON(payload []byte) error {
+	var all claims.Set
+	if err := json.Unmarshal(payload, &all); err != nil {
+		return err
+	}
+	maps.DeleteFunc(all, func(name string, _ json.RawMessage) bool {
+		return !slices.Contains([]string{"iss", "aud", "exp", "nbf", "cnf"}, name)
+	})
+	payload, _ = json.Marshal(all) // it was JSON
+	type plain verifiedClaims
+	return json.Unmarshal(payload, (*plain)(c))
+}
+
 // check verifies token with the keys at hand. Its errors may quote the token.
 func (v *Verifier) check(token string) (payload verifiedClaims, err error) {
 	var candidates jwt.VerificationKeySet
+	var idIsKnown bool
 	_, err = v.parser.ParseWithClaims(token, &payload, func(t *jwt.Token) (any, error) {
 		if t.Header["crit"] != nil {
 			return nil, errCritical
@@ -135,6 +152,7 @@ func (v *Verifier) check(token string) (payload verifiedClaims, err error) {
 		for _, key := range v.keys.state.Load().keys {
 			if key.mayHaveSigned(id, t.Method.Alg()) {
 				candidates.Keys = append(candidates.Keys, key.public)
+				idIsKnown = idIsKnown || id == "" || id == key.id
 			}
 		}
 		if len(candidates.Keys) == 0 {
@@ -143,8 +161,10 @@ func (v *Verifier) check(token string) (payload verifiedClaims, err error) {
 		return candidates, nil
 	})
 	switch {
-	case errors.Is(err, jwt.ErrTokenSignatureInvalid) && len(candidates.Keys) > 0:
+	case errors.Is(err, jwt.ErrTokenSignatureInvalid) && idIsKnown:
 		return payload, errBadSignature
+	case errors.Is(err, jwt.ErrTokenSignatureInvalid) && len(candidates.Keys) > 0:
+		return payload, errNoKey
 	case err != nil:
 		return payload, err
 	case payload.Issuer != v.issuer() && !slices.Contains(v.wanted.OtherIssuers, payload.Issuer):

@@ -76,5 +76,5 @@ func (v *Verifier) explainForm(token string, err error) string {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Sprintf("the token's claim %.40q has the wrong type", strings.TrimPrefix(wrong.Field, "RegisteredClaims."))
 	}
-	return "the token is not a valid JWT: one of exp, nbf, iat and aud has the wrong type, or a part is not in unpadded base64url"
+	return "the token is not a valid JWT: one of exp, nbf and aud has the wrong type, or a part is not in unpadded base64url"
 }

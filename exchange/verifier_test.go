@@ -180,6 +180,8 @@ func TestARefusalSaysWhatIsWrongWithTheTokenAndQuotesNoneOfIt(t *testing.T) {
 			}
 		}
 
+		verifies(t, v, "a claim that differs from iss only in case", with("iſs", "elsewhere"), "")
+		verifies(t, v, "an audience in another case", sign(t, es, "ec", key, jwt.MapClaims{"aud": nil, "AUD": "a"}), Rejected)
 		v.wanted.OtherIssuers = []string{"id.test"}
 		verifies(t, v, "another spelling of the issuer", with("iss", "id.test"), "")
 	})

@@ -8,7 +8,11 @@ func (t *Target) Warnings() []ConfigError {
 	p, name, given := t.client.preset, t.client.opts.Preset, t.params()
 	for _, param := range p.ignored {
 		if len(given[param]) > 0 {
-			warnings.Add(settingOf(param), "%s ignores %s, so it does not limit the token; remove it", name, param)
+			setting := "it"
+			if param == "actor_token" {
+				setting = "the provider's actor"
+			}
+			warnings.Add(settingOf(param), "%s ignores %s, so it does not limit the token; remove %s", name, param, setting)
 		}
 	}
 	for _, param := range p.advised {

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/internal/config"
 )
 
@@ -17,6 +19,8 @@ const (
 	pollInterval = 250 * time.Millisecond
 	// prewarmTimeout is how long a reload waits for a new provider's first connection.
 	prewarmTimeout = 2 * time.Second
+	// maxRetryInterval spaces the tries of a reload that waits for a provider.
+	maxRetryInterval = 2 * time.Second
 )
 
 // reloadOnChange applies the configuration again at each signal, and when one of its files changes.
@@ -24,6 +28,8 @@ func (a *app) reloadOnChange(ctx context.Context, live *config.Config, loaded co
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	var next *config.Config // a valid one that is not live yet
+	var tries int
+	var retryAt time.Time
 	for last := loaded; ; {
 		var changed bool
 		select {
@@ -41,14 +47,20 @@ func (a *app) reloadOnChange(ctx context.Context, live *config.Config, loaded co
 		var err error
 		if changed {
 			next, loaded, err = config.Load(a.ConfigPath, live)
+			tries, retryAt = 0, time.Time{}
 		}
-		if next != nil {
-			if err = a.apply(ctx, live, next); err == nil {
+		if next != nil && !time.Now().Before(retryAt) {
+			switch err = a.apply(ctx, live, next); {
+			case err == nil:
 				live, next = next, nil
 				a.reportReload(live, nil)
+			case fault.Of(err) == fault.KeySetUnusable: // the address is wrong, so asking again will not help
+				next = nil
+			default:
+				tries, retryAt = tries+1, time.Now().Add(backoff.Delay(tries, pollInterval, maxRetryInterval))
 			}
 		}
-		if changed && err != nil {
+		if (changed || next == nil) && err != nil {
 			a.reportReload(live, err)
 		}
 	}

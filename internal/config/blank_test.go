@@ -15,6 +15,7 @@ func TestNoBlankTurnsARestrictionOff(t *testing.T) {
 	for key, text := range map[string]string{
 		"pathPrefix":            withRoute("generic", "public: true\n  pathPrefix: BLANK"),
 		"methods":               withRoute("generic", "public: true\n  methods: BLANK"),
+		"validate":              withRoute("generic", "login: {}\n  validate: BLANK"),
 		"exchange.audience":     withRoute("generic", "exchange:\n    audience: BLANK"),
 		"validate.audience":     withRoute("generic", validated+"audience: BLANK"),
 		"validate.issuer":       withRoute("generic", validated+"issuer: BLANK"),
@@ -34,14 +35,23 @@ func TestNoBlankTurnsARestrictionOff(t *testing.T) {
 
 func TestWhatIsValidButDoubtfulGetsAWarning(t *testing.T) {
 	for text, want := range map[string]string{
-		withRoute("keycloak", "exchange: {audience: a}"):                                "",
-		withRoute("keycloak", "exchange: {}"):                                           "exchange.audience: without it",
-		withRoute("keycloak", `exchange: {audience: a, resource: "https://a.test"}`):    "keycloak ignores resource",
-		withRoute("kanidm", "exchange: {scopes: read}\n  validate: {audience: bridge}"): "remove validate",
-		withRoute("generic", "exchange: {}\n  claimHeaders:"):                           "claimHeaders: is blank",
+		withRoute("keycloak", "exchange: {audience: a}"):                                                        "",
+		withRoute("generic", "exchange: {}\n  resourceMetadata:\n    name: >-\n      Outils\u00a0: le serveur"): "",
+		withRoute("generic", "exchange: {params: {authorization_details: }}"):                                   "authorization_details: is blank",
+		withRoute("generic", "login: {maxLifetime: }"):                                                          "maxLifetime: is blank",
+		withRoute("generic", "public: true\n  <<: {pathPrefix: /}\n  <<: {pathPrefix: /open}"):                  "a second <<",
+		oneRoute + "listen: {grpc: }":                                                                           "listen.grpc: is blank",
+		withRoute("keycloak", "exchange: {}"):                                                                   "exchange.audience: without it",
+		withRoute("keycloak", `exchange: {audience: a, resource: "https://a.test"}`):                            "keycloak ignores resource",
+		withRoute("kanidm", "exchange: {scopes: read}\n  validate: {audience: bridge}"):                         "remove validate",
+		withRoute("generic", "exchange: {}\n  claimHeaders:"):                                                   "claimHeaders: is blank",
 	} {
+		c, err := load(t, text, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
 		var got string
-		for _, warning := range mustLoad(t, text, nil).Warnings {
+		for _, warning := range c.Warnings {
 			got += fmt.Sprintln(warning.In("bridge.yaml"))
 		}
 		if (got == "") != (want == "") || !strings.Contains(got, want) {

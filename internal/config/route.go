@@ -87,7 +87,9 @@ func (b builder) applyValidate(path string, s *spec.Validate, r *authz.Route) {
 	r.RequiredClaims = s.RequiredClaims
 	if r.Exchange == nil {
 		// An ID token is always verified, so only its claims are left to ask for.
-		b.doc.AllowOnly(path, "requiredClaims")
+		if b.doc.AllowOnly(path, "requiredClaims"); len(s.RequiredClaims) == 0 && !b.doc.Failed(path) {
+			b.fail(path, "checks nothing here, so everyone would get in; add requiredClaims, or remove it")
+		}
 		return
 	}
 

@@ -1,11 +1,12 @@
 package doctor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"maps"
+	"io"
+	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,8 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 			return diagnoseProvider(err)
 		}
 		started := time.Now()
-		decision, err := d.decide(ctx, *route)
+		var log bytes.Buffer
+		decision, err := d.decide(ctx, *route, &log)
 		took := time.Since(started)
 		switch {
 		case err != nil:
@@ -45,7 +47,7 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 		case decision.Outcome != authz.Allow:
 			return diagnoseReply(decision.Reply)
 		}
-		if absent := absentClaims(route, decision); absent != "" {
+		if absent := absentClaims(log.Bytes()); absent != "" {
 			return claimAbsent(absent)
 		}
 
@@ -59,7 +61,7 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 }
 
 // decide gives the token to a bridge that has only this route, and an empty cache that it shares with nobody.
-func (d *doctor) decide(ctx context.Context, route authz.Route) (authz.Decision, error) {
+func (d *doctor) decide(ctx context.Context, route authz.Route, log io.Writer) (authz.Decision, error) {
 	const host = "doctor.invalid"
 	route.Hosts, route.PathPrefix, route.Methods, route.Login = []string{host}, "", nil, nil
 	if route.Verifier == nil {
@@ -74,7 +76,7 @@ func (d *doctor) decide(ctx context.Context, route authz.Route) (authz.Decision,
 	if config.Routes, err = authz.Compile([]authz.Route{route}); err != nil {
 		return authz.Decision{}, err
 	}
-	bridge, err := authz.New(authz.Options{Cache: tokens}, config)
+	bridge, err := authz.New(authz.Options{Cache: tokens, Logger: slog.New(slog.NewJSONHandler(log, nil))}, config)
 	if err != nil {
 		return authz.Decision{}, err
 	}
@@ -89,22 +91,16 @@ func diagnoseReply(reply authz.Reply) Finding {
 	return diagnoseCode(reply.Code, strings.TrimSpace(reply.Code+": "+reply.Detail+" "+reply.Cause))
 }
 
-// absentClaims describes the claim headers that the decision leaves unset, or returns "".
-func absentClaims(route *authz.Route, decision authz.Decision) string {
-	set := map[string]string{}
-	for _, h := range decision.Set {
-		set[h.Name] = h.Value
-	}
-	var absent []string
-	for _, name := range slices.Sorted(maps.Keys(route.ClaimHeaders)) {
-		if set[strings.ToLower(name)] == "" {
-			absent = append(absent, route.ClaimHeaders[name])
+// absentClaims describes the claims that a decision's log reports as in no token, or returns "".
+func absentClaims(log []byte) string {
+	var absent, present []string
+	for line := range bytes.Lines(log) {
+		if entry := claims.Parse(line); entry.Text("claim") != "" {
+			absent, present = append(absent, entry.Text("claim")), entry.Values("present")
 		}
 	}
 	if len(absent) == 0 {
 		return ""
 	}
-	issued := strings.TrimPrefix(set[strings.ToLower(cmp.Or(route.TokenHeader, "authorization"))], "Bearer ")
-	return "no token has " + strings.Join(absent, " or ") + "; the issued one has " +
-		cmp.Or(strings.Join(claims.Sources{claims.Of(issued)}.Names(), ", "), "no claims that can be read")
+	return "no token has " + strings.Join(absent, " or ") + "; they have " + cmp.Or(strings.Join(present, ", "), "no claims that can be read")
 }

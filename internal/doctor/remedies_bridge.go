@@ -71,7 +71,7 @@ func issuerWrong(detail string) Finding {
 
 func providerUnreachable(detail string) Finding {
 	return failed(detail, "provider_unreachable", "The provider is down, overloaded or out of reach.",
-		"Check its issuer or tokenEndpoint, DNS, and any network policy or proxy on the way.", fromElsewhere)
+		"Check the address that the message names (issuer, tokenEndpoint or jwksUrl), DNS, and any network policy or proxy on the way.", fromElsewhere)
 }
 
 func internalError(detail string) Finding {

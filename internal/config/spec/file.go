@@ -10,7 +10,7 @@
 //	default  what is read if it is absent or blank. A default that another package owns is left to it
 //	enum     the words that it can be, in any case
 //	blank    what it means to write the key with no value, if not the same as leaving it out: "on" turns
-//	         something on, "refuse" is for a restriction, and "warn" for what shapes the application's view
+//	         something on, "refuse" is for a restriction, and "warn" for a default that may be wider than was meant
 //
 // A pointer is nil if its key is absent, or blank without "on".
 package spec
@@ -18,7 +18,7 @@ package spec
 // File is the whole configuration file.
 type File struct {
 	Listen       Listen              `key:"listen" doc:"The addresses to serve."`
-	Redis        *Redis              `key:"redis" doc:"The store that replicas share."`
+	Redis        *Redis              `key:"redis" blank:"warn" doc:"The store that replicas share."`
 	Keys         []Secret            `key:"keys" doc:"Secrets from authzbridge keygen. The first seals, and all open. Replicas need the same ones."`
 	PublicScheme string              `key:"publicScheme" enum:"https,http" default:"https" doc:"How clients reach the gateway, for cookies and absolute URLs."`
 	Check        Check               `key:"check" doc:"How the gateway's Check is answered in time."`
@@ -44,7 +44,7 @@ type Check struct {
 
 // Cache is the cache section.
 type Cache struct {
-	MaxTTL  PositiveDuration `key:"maxTTL" doc:"The longest that a token is cached, and so the bound on revocation. The default is 15m."`
+	MaxTTL  PositiveDuration `key:"maxTTL" blank:"warn" doc:"The longest that a token is cached, and so the bound on revocation. The default is 15m."`
 	MaxSize Size             `key:"maxSize" doc:"Memory for tokens. Sessions may take as much again. The default is 64MiB."`
 
 	StaleIfError bool `key:"staleIfError" doc:"While a provider is unavailable, serves its tokens past maxTTL for as long as they are valid."`

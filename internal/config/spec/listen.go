@@ -13,15 +13,15 @@ import (
 
 // Listen is the listen section.
 type Listen struct {
-	GRPC   Listener `key:"grpc" default:":9001" doc:"Envoy's ext_authz service, and gRPC health. It returns tokens."`
+	GRPC   Listener `key:"grpc" blank:"warn" default:":9001" doc:"Envoy's ext_authz service, and gRPC health. It returns tokens."`
 	Public Listener `key:"public" default:":8080" doc:"/_bridge/ only, over HTTP/1.1 and HTTP/2."`
-	Admin  Listener `key:"admin" default:":9090" doc:"/livez, /readyz and /metrics."`
+	Admin  Listener `key:"admin" blank:"warn" default:":9090" doc:"/livez, /readyz and /metrics."`
 	HTTP   Listener `key:"http" doc:"Hold mode. It returns tokens. The default is off."`
 }
 
 // Listener is written as its address alone, or as a mapping.
 type Listener struct {
-	Address string       `key:"address" doc:"HOST:PORT, a port, or unix:PATH."`
+	Address string       `key:"address" blank:"warn" doc:"HOST:PORT, a port, or unix:PATH."`
 	TLS     *ListenerTLS `key:"tls" blank:"on" doc:"Turns on TLS. The files are read at each handshake."`
 }
 

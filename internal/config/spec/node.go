@@ -86,6 +86,9 @@ func (n node) collect(entries []entry, visited map[*yaml.Node]bool) []entry {
 	for pair := range slices.Chunk(n.yaml.Content, 2) {
 		key, value := pair[0], pair[1]
 		path := field.Join(n.path, key.Value)
+		if key.ShortTag() == "!!merge" && len(merges) > 0 {
+			n.doc.Warnings.Add(n.path, "has a second << on line %d, and where both set a key the first wins; keep one", key.Line)
+		}
 		switch i := slices.IndexFunc(entries, func(e entry) bool { return e.key == key.Value }); {
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			merges = append(merges, value.Content...)

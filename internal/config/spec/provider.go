@@ -22,14 +22,14 @@ type Provider struct {
 	AllowInsecureHTTP     bool                  `key:"allowInsecureHttp" doc:"Plain HTTP is otherwise allowed only to loopback."`
 	ClientID              string                `key:"clientId" doc:"The bridge's client at the provider."`
 	ClientAuth            ClientAuth            `key:"clientAuth" doc:"How the bridge proves itself. The default follows from the credentials given."`
-	ClientSecret          Secret                `key:"clientSecret" doc:"For clientAuth basic or post."`
+	ClientSecret          Secret                `key:"clientSecret" blank:"warn" doc:"For clientAuth basic or post."`
 	PrivateKey            Secret                `key:"privateKey" doc:"For clientAuth private_key_jwt: an RSA, EC or Ed25519 key in PEM."`
 	KeyID                 string                `key:"keyId" doc:"The kid of privateKey."`
 	Certificate           Secret                `key:"certificate" doc:"The PEM certificate of privateKey, for a provider that finds the key by x5t. It may be in privateKey itself."`
 	AssertionAudience     string                `key:"assertionAudience" doc:"The aud of what privateKey signs. The default is the preset's, mostly the token endpoint."`
 	ClientAssertion       Secret                `key:"clientAssertion" doc:"For clientAuth assertion, such as the file of a projected service account token."`
 	ClientAssertionType   string                `key:"clientAssertionType" doc:"What clientAssertion is: jwt-bearer, jwt-spiffe or a URI. The default is jwt-bearer."`
-	Params                map[string][]string   `key:"params" doc:"Parameters added to every exchange."`
+	Params                map[string][]string   `key:"params" blank:"warn" doc:"Parameters added to every exchange."`
 	Concurrency           int                   `key:"concurrency" doc:"Requests under way at once, for each replica. The default is the preset's, mostly 64."`
 	Queue                 int                   `key:"queue" doc:"Requests that may wait, for each replica. The default is 1024."`
 	Timeout               PositiveDuration      `key:"timeout" doc:"At most 8s. If set, the limit on a request, its queue and its retries included. Otherwise each try gets 8s once it is sent."`

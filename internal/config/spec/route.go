@@ -28,7 +28,7 @@ type Exchange struct {
 	ClientID           string              `key:"clientId" blank:"warn" doc:"The client to ask as. The default is the provider's."`
 	SubjectTokenType   string              `key:"subjectTokenType" doc:"access_token, id_token, jwt, saml1, saml2, a URI, or none. The default is the preset's."`
 	RequestedTokenType string              `key:"requestedTokenType" doc:"access_token, id_token, jwt, saml1, saml2, a URI, or none. The default is the preset's."`
-	Params             map[string][]string `key:"params" doc:"Parameters added to the provider's."`
+	Params             map[string][]string `key:"params" blank:"warn" doc:"Parameters added to the provider's."`
 }
 
 // Validate is the validate section of a route.
@@ -38,7 +38,7 @@ type Validate struct {
 	JWKSURL        string   `key:"jwksUrl" blank:"refuse" doc:"Where the issuer's keys are. The default is found by the provider's discovery."`
 	Audience       []string `key:"audience" blank:"refuse" doc:"aud must hold one of these. The default is any."`
 	Algorithms     Words    `key:"algorithms" blank:"refuse" doc:"Any RS, PS or ES algorithm, or EdDSA. The default is RS256 and ES256."`
-	Leeway         Duration `key:"leeway" default:"30s" doc:"The clock skew allowed for exp and nbf."`
+	Leeway         Duration `key:"leeway" blank:"warn" default:"30s" doc:"The clock skew allowed for exp and nbf."`
 }
 
 // CORS is the cors section of a route.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,14 +14,25 @@ import (
 
 const noBreakSpace = "this line has a no-break space, or another that only looks plain; use plain spaces"
 
+const oddSpace = `[\x{a0}\x{2000}-\x{200a}\x{202f}\x{3000}]`
+
 // parse returns the one YAML document in data.
 func parse(data []byte) (*yaml.Node, *Problem) {
-	// YAML takes such a space for a letter, so it would complain of another line, or of nothing.
-	const oddSpace = `[\x{a0}\x{2000}-\x{200a}\x{202f}\x{3000}]`
-	if line := lineOf(data, `(?m)^([ -]*|[^#"'\n]*\w:)`+oddSpace+`|^[ -]*\w+`+oddSpace+`+:`); line > 0 {
+	root, problem := parseYAML(data)
+	// YAML takes an odd space for a letter, so it would complain of another line, or of nothing.
+	line := lineOf(data, `(?m)^([ -]*|[^#"'\n]*\w:)`+oddSpace+`|^[ -]*\w+`+oddSpace+`+:`)
+	if line > 0 && (root == nil || !hasOddSpaceInProse(root)) {
 		return nil, &Problem{Line: line, Message: noBreakSpace}
 	}
+	return root, problem
+}
 
+// hasOddSpaceInProse reports whether a block of text has one, as French does before a colon.
+func hasOddSpaceInProse(n *yaml.Node) bool {
+	return n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && lineOf([]byte(n.Value), oddSpace) > 0 || slices.ContainsFunc(n.Content, hasOddSpaceInProse)
+}
+
+func parseYAML(data []byte) (*yaml.Node, *Problem) {
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

@@ -12,6 +12,8 @@ import (
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
+const blankWarning = "is blank, which is the same as leaving it out; give it a value or remove the key"
+
 // value is a type with forms of its own. Its schema accepts what it reads.
 type value interface {
 	// read is called only if there is a value.
@@ -83,6 +85,9 @@ func (n node) fillMap(v reflect.Value) {
 		if v.IsNil() {
 			v.Set(reflect.MakeMap(v.Type()))
 		}
+		if v.Type().Elem() == reflect.TypeFor[[]string]() && e.isBlank() {
+			n.doc.Warnings.Add(e.path, blankWarning)
+		}
 		v.SetMapIndex(reflect.ValueOf(e.key), e.decode(v.Type().Elem()))
 	}
 }
@@ -105,7 +110,7 @@ func (n node) fillStruct(v reflect.Value) {
 		case i >= 0 && k.blank == "refuse" && child.isBlank():
 			child.fail("is blank, which would turn this restriction off; give it a value or remove the key")
 		case i >= 0 && k.blank == "warn" && child.isBlank():
-			n.doc.Warnings.Add(child.path, "is blank, which is the same as leaving it out; give it a value or remove the key")
+			n.doc.Warnings.Add(child.path, blankWarning)
 			child.fill(target)
 		case i >= 0 && k.blank == "on":
 			target.Set(child.decode(k.Type.Elem()).Addr())

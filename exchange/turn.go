@@ -126,10 +126,14 @@ func (c *Client) use(ctx context.Context, turn *schedule.Turn, send func(context
 // through a backlog: a request that is cut off there is still served, for nobody, and then sent again.
 func (c *Client) withSendTimeout(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	limit := time.Now().Add(maxBackloggedTimeout)
+	sent, blind := time.Now(), !c.scheduler.Status().Measured
 	var expire func()
 	expire = func() {
-		if ctx.Err() == nil && c.opts.Timeout == 0 && time.Now().Before(limit) && c.scheduler.Status().Backlogged {
+		// A burst at a provider of unknown pace can land wholly behind other replicas' requests, and then
+		// no answer comes in time to show the backlog.
+		status, waited := c.scheduler.Status(), time.Since(sent)
+		backlogged := status.LastSlow.After(sent) || blind && status.Crowded && waited < 2*maxTimeout
+		if ctx.Err() == nil && c.opts.Timeout == 0 && waited < maxBackloggedTimeout && backlogged {
 			time.AfterFunc(time.Second/4, expire)
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -58,6 +59,23 @@ func TestTheDefaultTimeoutCountsFromTheSendAndOneThatIsSetBoundsItAll(t *testing
 			if all.Wait(); issued.Load() != want {
 				t.Errorf("with timeout %s, %d were issued", timeout, issued.Load())
 			}
+		})
+	}
+}
+
+func TestABurstThatLandsBehindOtherReplicasRequestsIsNotCutOff(t *testing.T) {
+	for answerTime, want := range map[time.Duration]Class{12 * time.Second: "", time.Hour: Unavailable} {
+		synctest.Test(t, func(t *testing.T) {
+			target, started := bubbleTarget(t, Options{}, issueAfter(answerTime)), time.Now()
+			var all sync.WaitGroup
+			for i := range 20 {
+				all.Go(func() {
+					if _, err := target.Exchange(t.Context(), strconv.Itoa(i), false); classOf(err) != want || time.Since(started) > 16*time.Second {
+						t.Errorf("with answers after %s, got %v after %s", answerTime, err, time.Since(started))
+					}
+				})
+			}
+			all.Wait()
 		})
 	}
 }

@@ -25,8 +25,8 @@ const (
 	maxAnswerTime  = 6 * time.Second
 	// backlogRun slow answers in a row show a backlog.
 	backlogRun = 3
-	// backlogMemory is how long a slow answer shows that the provider is working through a backlog. Other
-	// replicas' answers come between this one's.
+	// backlogMemory is how long a slow answer keeps the window from growing quickly. Other replicas'
+	// answers come between this one's.
 	backlogMemory = 5 * time.Second
 )
 

@@ -14,8 +14,10 @@ type Status struct {
 	Soonest time.Duration
 	// Measured says that the provider has answered enough lately for its pace to be known.
 	Measured bool
-	// Backlogged says that the provider is working through a queue of its own.
-	Backlogged bool
+	// LastSlow is when an answer last showed that the provider is working through a queue of its own.
+	LastSlow time.Time
+	// Crowded says that enough requests are under way to have made such a queue.
+	Crowded bool
 
 	Queued int
 	Full   bool
@@ -28,12 +30,13 @@ func (s *Scheduler) Status() Status {
 	now := time.Now()
 	silence := s.outage.silence(now)
 	status := Status{
-		Failing:    s.outage.confirmed(now) || silence > hungAfter,
-		Soonest:    max(s.pace.quickest(now), silence),
-		Measured:   s.pace.quickest(now) > 0,
-		Backlogged: s.pace.backlogged(now),
-		Queued:     s.queue.size(),
-		Full:       s.queue.ordinary >= s.queue.capacity,
+		Failing:  s.outage.confirmed(now) || silence > hungAfter,
+		Soonest:  max(s.pace.quickest(now), silence),
+		Measured: s.pace.quickest(now) > 0,
+		LastSlow: s.pace.lastSlow,
+		Crowded:  s.inFlight > minWindow,
+		Queued:   s.queue.size(),
+		Full:     s.queue.ordinary >= s.queue.capacity,
 	}
 	if !s.outage.down() {
 		status.Soonest += time.Duration(status.Queued) * s.pace.interval(now)

@@ -128,25 +128,24 @@ func TestAReturningTokenGetsPastAFloodFromItsOwnAddress(t *testing.T) {
 	}
 }
 
+// A burst takes both cores for over a second, and any process can then be kept off them for longer than
+// 200 ms. So Envoy gets a second here, while the bridge keeps its budget. docs/bad-weather.md has the
+// figures with Envoy's own timeout.
 func TestThreeHundredLargeColdTokensAtOnceAreAllDelivered(t *testing.T) {
-	r := harness.Cluster(t, rig.Options{Provider: idp.Options{Padding: 12 << 10}})
+	r := harness.Cluster(t, rig.Options{
+		Provider:  idp.Options{Padding: 12 << 10},
+		EditEnvoy: strings.NewReplacer("envoy_grpc:", "timeout: 1s\n                envoy_grpc:").Replace,
+	})
 	label := strings.Repeat("x", 9<<10)
-	burst := func(run int) traffic {
+	for run := range 10 {
 		calls := make([]rig.Call, 300)
 		for i := range calls {
 			calls[i].Token = r.Provider.APITokenWith(fmt.Sprint(run, "-", i), jwt.MapClaims{"label": label})
 		}
-		return send(r, len(calls), 0, func(i int) rig.Call { return calls[i] })
+		send(r, len(calls), 0, func(i int) rig.Call { return calls[i] }).wantDelivered(t)
 	}
-
-	// In the first burst every process also opens its connections and grows its heap. On two cores that can
-	// take longer than a Check has, so docs/bad-weather.md gives its figures and this test does not judge it.
-	t.Log("the first burst:", burst(0))
-	before := r.Provider.Stats().Exchanges
-	for run := range 10 {
-		burst(run + 1).wantDelivered(t)
-	}
-	if exchanges := r.Provider.Stats().Exchanges - before; exchanges != 3000 {
+	if exchanges := r.Provider.Stats().Exchanges; exchanges != 3000 {
 		t.Errorf("3,000 tokens took %d exchanges", exchanges)
 	}
+	harness.NoDrops(t, r)
 }

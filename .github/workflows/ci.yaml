@@ -29,6 +29,7 @@ jobs:
           - test-compat
           - test-interop
           - test-browser
+          - test-keycloak
           - test-valkey
           - test-monitoring
           - test-load

@@ -111,7 +111,7 @@ func TestTabsThatEachBeginALoginAllFinishOnTheirOwnURL(t *testing.T) {
 		finish(tabs[i])
 		w.shows(tabs[i], rig.Call{Target: targets[i]})
 	}
-	w.providerSaw("authorization_code", len(tabs))
+	w.providerSaw("authorization_code", 1) // the other tabs share the first one's session
 	if held := bridgeCookies(first); len(held) != 1 {
 		t.Errorf("the browser holds %d of the bridge's cookies, want only the session's", len(held))
 	}

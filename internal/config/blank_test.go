@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
 func withRoute(preset, settings string) string {
@@ -50,11 +52,7 @@ func TestWhatIsValidButDoubtfulGetsAWarning(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var got string
-		for _, warning := range c.Warnings {
-			got += fmt.Sprintln(warning.In("bridge.yaml"))
-		}
-		if (got == "") != (want == "") || !strings.Contains(got, want) {
+		if got := fmt.Sprint(&spec.Error{Problems: c.Warnings}); (got == "") != (want == "") || !strings.Contains(got, want) {
 			t.Errorf("%s\nwant a warning of %q, got %q", text, want, got)
 		}
 	}

@@ -107,7 +107,7 @@ func (c claimSeeker) refreshAndSeek(ctx context.Context, record cache.Record) (c
 	}
 	current, err := peekSession(record)
 	if err != nil || current.Spent || !current.usable(0) {
-		return record, nil //nolint:nilerr // the caller reads the record, and finds what is wrong with it
+		return record, nil // the caller reads the record, and finds what is wrong with it
 	}
 
 	seekCtx := ctx

@@ -34,21 +34,23 @@ func (tr traffic) send(random *rand.Rand) (served int, last time.Duration) {
 	var mu sync.Mutex
 	var all sync.WaitGroup
 	for time.Since(began) < tr.length {
-		s, deadline := schedulers[random.IntN(tr.replicas)], time.Now().Add(tr.patience)
 		// The jitter keeps two events off the same instant, where their order would be left to chance.
-		work := tr.work(time.Since(began), random) + time.Duration(random.IntN(1e6))
+		jitter := time.Duration(random.IntN(1e6))
+		s, deadline := schedulers[random.IntN(tr.replicas)], time.Now().Add(tr.patience+jitter)
+		work := tr.work(time.Since(began), random) + jitter
 		all.Go(func() {
 			turn := s.Join(Request{Rank: Stranger, Since: time.Now(), Deadline: func() time.Time { return deadline }, GiveUpAfter: tr.patience})
 			defer turn.Finish(Outcome{})
 			select {
 			case <-turn.Ready():
-			case <-time.After(tr.patience):
+			case <-time.After(time.Until(deadline)):
 				return
 			}
 			if turn.Err() != nil {
 				return
 			}
 			sent := time.Now()
+			time.Sleep(jitter)
 			busy <- struct{}{}
 			time.Sleep(work)
 			<-busy
@@ -77,7 +79,7 @@ func TestReplicasThatShareAnOverloadedProviderWasteLittleOfIt(t *testing.T) {
 		for seed := range uint64(10) {
 			tr.length = []time.Duration{20 * time.Second, 2 * time.Minute}[seed%2]
 			served, last := tr.play(t, seed)
-			if share := float64(served) / (float64(tr.workers) * max(last, tr.length).Seconds()); share < 0.9 && tr.replicas <= 3 || share < 0.85 {
+			if share := float64(served) / (float64(tr.workers) * max(last, tr.length).Seconds()); share < 0.9 {
 				t.Errorf("%d replicas, %s to wait, seed %d: %.0f%% of the capacity was delivered", tr.replicas, tr.patience, seed, 100*share)
 			}
 		}

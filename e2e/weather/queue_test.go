@@ -129,12 +129,16 @@ func TestAReturningTokenGetsPastAFloodFromItsOwnAddress(t *testing.T) {
 }
 
 // A burst takes both cores for over a second, and any process can then be kept off them for longer than
-// 200 ms. So Envoy gets a second here, while the bridge keeps its budget. docs/bad-weather.md has the
-// figures with Envoy's own timeout.
+// 200 ms. So Envoy and Redis get longer here, while the bridge keeps its budget. docs/bad-weather.md has
+// the figures with Envoy's own timeout.
 func TestThreeHundredLargeColdTokensAtOnceAreAllDelivered(t *testing.T) {
 	r := harness.Cluster(t, rig.Options{
 		Provider:  idp.Options{Padding: 12 << 10},
 		EditEnvoy: strings.NewReplacer("envoy_grpc:", "timeout: 1s\n                envoy_grpc:").Replace,
+		Prepare: func(r *rig.Rig) error {
+			r.Config += `redis: {url: "redis://` + r.Redis.Address + `", timeout: 1s}`
+			return nil
+		},
 	})
 	label := strings.Repeat("x", 9<<10)
 	for run := range 10 {

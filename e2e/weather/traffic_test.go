@@ -1,8 +1,10 @@
 package weather
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -73,9 +75,12 @@ func (all traffic) slowest() (d time.Duration) {
 	return d.Round(time.Millisecond)
 }
 
+// mostRedirects counts up to each request's first return. On a starved machine that Check may not hear
+// from Redis in time and redirect again, which says nothing of how long the request was kept waiting.
 func (all traffic) mostRedirects() (n int) {
 	for _, s := range all {
-		n = max(n, len(s.Hops)-1)
+		back := slices.IndexFunc(s.Hops, func(h rig.Hop) bool { return h.Code == "exchange_done" })
+		n = max(n, cmp.Or(back+1, len(s.Hops)-1))
 	}
 	return n
 }

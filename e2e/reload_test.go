@@ -1,15 +1,21 @@
 package e2e
 
 import (
+	"crypto/ed25519"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/go-jose/go-jose/v4"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
@@ -97,6 +103,46 @@ func TestAReloadWaitsForAChangedProviderToAnswer(t *testing.T) {
 	defer moved.Stop()
 	waitForHost(t, r, "new.test")
 	harness.Deliver(t, r, "new-provider", rig.Call{Token: moved.APIToken("new-provider")})
+}
+
+func TestAReloadWaitsForAKeySetThatHasWorkedAndGivesUpOnANewOne(t *testing.T) {
+	key, _, err := ed25519.GenerateKey(nil)
+	harness.Must(t, err)
+	var broken atomic.Bool
+	var mistypedFetches atomic.Int64
+	keys := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path == "/mistyped" {
+			mistypedFetches.Add(1)
+		} else if !broken.Load() {
+			_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: key}}})
+			return
+		}
+		http.NotFound(w, req)
+	}))
+	defer keys.Close()
+	config := func(queue int, path string) string {
+		return fmt.Sprintf(`
+providers:
+  idp: {issuer: "$ISSUER", clientId: app, queue: %[1]d}
+routes:
+  - {name: api, hosts: 127.0.0.1, exchange: {scopes: [write]}, validate: {jwksUrl: "%[2]s"}}
+  - {name: added, hosts: v%[1]d.test, public: true}
+`, queue, keys.URL+path)
+	}
+	r := harness.Start(t, rig.Options{Config: config(1, "/keys")})
+	b := r.Bridges()[0]
+
+	broken.Store(true)
+	harness.Must(t, b.WriteConfig(config(2, "/keys")))
+	harness.Eventually(t, 10*time.Second, gateIs(b, true, readiness.Bootstrapped, readiness.Degraded, "/keys answered 404"))
+	broken.Store(false)
+	waitForHost(t, r, "v2.test")
+
+	harness.Must(t, b.WriteConfig(config(3, "/mistyped")))
+	harness.Eventually(t, 10*time.Second, gateIs(b, true, readiness.Bootstrapped, readiness.Degraded, "/mistyped answered 404"))
+	if time.Sleep(time.Second); mistypedFetches.Load() != 1 {
+		t.Errorf("a refused file's key set was fetched %d times", mistypedFetches.Load())
+	}
 }
 
 func TestKubernetesSwappingASymlinkIsAReload(t *testing.T) {

@@ -86,6 +86,14 @@ func (v *Verifier) Warm(ctx context.Context) error {
 	return cmp.Or(v.keys.state.Load().err, ctx.Err())
 }
 
+// SameKeySet reports whether other looks for its keys at the same address.
+func (v *Verifier) SameKeySet(other *Verifier) bool {
+	address := func(v *Verifier) string {
+		return cmp.Or(v.keys.url, v.client.opts.JWKSURL, v.client.opts.DiscoveryURL, v.client.opts.Issuer)
+	}
+	return address(v) == address(other)
+}
+
 // KeyProblem returns what is wrong with the key set: why its last fetch failed, or else which of its
 // keys cannot be used. It makes no network call.
 func (v *Verifier) KeyProblem() error {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/authzbridge/authzbridge/exchange"
@@ -38,4 +39,13 @@ func worstKeyProblem(verifiers []*exchange.Verifier) (worst error) {
 // warmKeys leaves out the optional providers, whose key sets are fetched once they answer.
 func warmKeys(ctx context.Context, cfg *config.Config) error {
 	return cfg.Authz.Routes.WarmKeysOf(ctx, func(provider *exchange.Client) bool { return !cfg.Optional[provider.Name()] })
+}
+
+// namesWrongKeySet reports whether an address that only next names has answered with no usable key. If
+// live names it too, the file is not to blame.
+func namesWrongKeySet(live, next *config.Config) bool {
+	inUse := live.Authz.Routes.Verifiers()
+	return slices.ContainsFunc(next.Authz.Routes.Verifiers(), func(v *exchange.Verifier) bool {
+		return fault.Of(v.KeyProblem()) == fault.KeySetUnusable && !slices.ContainsFunc(inUse, v.SameKeySet)
+	})
 }

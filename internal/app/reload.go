@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/authzbridge/authzbridge/internal/base/backoff"
-	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/internal/config"
 )
 
@@ -54,7 +53,7 @@ func (a *app) reloadOnChange(ctx context.Context, live *config.Config, loaded co
 			case err == nil:
 				live, next = next, nil
 				a.reportReload(live, nil)
-			case fault.Of(err) == fault.KeySetUnusable: // the address is wrong, so asking again will not help
+			case namesWrongKeySet(live, next): // asking again will not help
 				next = nil
 			default:
 				tries, retryAt = tries+1, time.Now().Add(backoff.Delay(tries, pollInterval, maxRetryInterval))

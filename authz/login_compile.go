@@ -90,7 +90,9 @@ func (s *site) logins() []*Login {
 		}
 		i := slices.IndexFunc(logins, func(l *Login) bool { return l.cacheScope == rt.Login.cacheScope })
 		if i < 0 {
-			logins = append(logins, new(*rt.Login))
+			l := *rt.Login
+			l.requiredClaims = nil // they are one route's terms
+			logins = append(logins, &l)
 			continue
 		}
 		l := logins[i]
@@ -99,7 +101,6 @@ func (s *site) logins() []*Login {
 		}
 		l.PostLogoutURL = cmp.Or(l.PostLogoutURL, rt.Login.PostLogoutURL)
 		l.paths, l.claims = slices.Concat(l.paths, rt.Login.paths), slices.Concat(l.claims, rt.Login.claims)
-		l.requiredClaims = slices.Concat(l.requiredClaims, rt.Login.requiredClaims)
 	}
 	return logins
 }

@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/authzbridge/authzbridge/authz/internal/match"
@@ -22,6 +23,9 @@ const (
 	loginPath   = match.BridgePrefix + "/login"
 	sessionPath = match.BridgePrefix + "/session"
 )
+
+// challengeWait is short, so that a provider that hangs does not hold up a person on their way elsewhere.
+const challengeWait = 2 * time.Second
 
 // serveLogin sends a browser on to the path in "next", by way of a login if it has no session.
 func (s *snapshot) serveLogin(ctx context.Context, site *site, r *Request) Decision {
@@ -45,17 +49,29 @@ func (s *snapshot) serveLogin(ctx context.Context, site *site, r *Request) Decis
 	if g := s.sessionOf(ctx, l, asked); g.Outcome != Allow {
 		return Decision{Reply: g.Reply}
 	}
-
-	// An application asks again when its API answers 401, which may be for a claims challenge.
-	p := s.holdPatience(ctx, asked, holdWait)
-	for _, rt := range site.routes {
-		if rt.Login != nil && rt.Login.cacheScope == l.cacheScope && rt.Exchange != nil {
-			if g, _, _ := s.authorize(rt, asked, p); g.Reply.Status == http.StatusFound {
-				return Decision{Reply: g.Reply}
-			}
-		}
+	if reply, ok := s.loginForChallenge(ctx, site, l, asked); ok {
+		return Decision{Reply: reply}
 	}
 	return Decision{Reply: Reply{Status: http.StatusFound, Code: "login_done", Detail: "You are logged in."}.With("Location", next)}
+}
+
+// loginForChallenge starts a new login if a route that shares l needs one, as for a claims challenge: an
+// application asks for a login when its API answers 401. Any other refusal leaves the session alone.
+func (s *snapshot) loginForChallenge(ctx context.Context, site *site, l *Login, r *Request) (Reply, bool) {
+	p, credential := s.holdPatience(ctx, r, challengeWait), s.sessions.Credential(s.visit(r), l)
+	for _, rt := range site.routes {
+		if rt.Login == nil || rt.Login.cacheScope != l.cacheScope || rt.Exchange == nil {
+			continue
+		}
+		g := s.applicationToken(rt, r, s.resolveSession(rt.Login, r, credential, "", p), p)
+		if g.Reply.claimsChallenge() != "" {
+			g = s.stepUp(rt, r, credential, g, p)
+		}
+		if g.Reply.Status == http.StatusFound {
+			return g.Reply, true
+		}
+	}
+	return Reply{}, false
 }
 
 // localTarget returns next as it can go in a Location header, if no browser could read it as another
@@ -71,7 +87,8 @@ func localTarget(next string) (string, bool) {
 	}
 	target := escaped.String()
 	decoded, err := url.PathUnescape(pathOf(target))
-	return target, err == nil && match.CheckTarget(strings.ReplaceAll(target, "#", "?")) == nil &&
+	climbs := slices.Contains(strings.Split(decoded, "/"), "..") // a browser may resolve ".." unlike path.Clean
+	return target, err == nil && !climbs && match.CheckTarget(strings.ReplaceAll(target, "#", "?")) == nil &&
 		!strings.HasPrefix(target, "//") && !match.UnderPrefix(path.Clean(decoded), match.BridgePrefix)
 }
 

@@ -16,6 +16,14 @@ func TestNextIsEscapedAndNeverDecoded(t *testing.T) {
 	}
 }
 
+func TestNextCannotClimbIntoTheBridgesPaths(t *testing.T) {
+	for _, next := range []string{"/a%2Fb/../_bridge/logout", "/_bridge//../logout", "/a/%2E%2e/_bridge/logout", "/./_bridge/logout"} {
+		if target, ok := localTarget(next); ok {
+			t.Errorf("%s was taken, as %s", next, target)
+		}
+	}
+}
+
 func FuzzNext(f *testing.F) {
 	for _, next := range []string{"/a?b#c", "//other.test", "/\t/other.test", "/%2Fother.test/a b", "/a/%2e%2e/_bridge/logout", "https://other.test"} {
 		f.Add(next)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -126,7 +127,12 @@ func TestASessionsClaimsComeFromItsTokensAndOnlyThenFromUserInfo(t *testing.T) {
 
 	reply.Store(`{"sub": "` + idp.User + `", "email": "user@idm.test"}`)
 	before := asked.Load()
-	time.Sleep(2 * time.Second)
+	harness.Eventually(t, 20*time.Second, func() error {
+		if result := v.fetch(mail); result.Echo == nil {
+			return errors.New(result.String())
+		}
+		return nil
+	})
 	for _, call := range []rig.Call{mail, mail, mail, greeting, greeting, greeting} {
 		hasHeaders(t, v.fetch(call), map[string]string{"X-Mail": "user@idm.test"})
 	}
@@ -136,8 +142,38 @@ func TestASessionsClaimsComeFromItsTokensAndOnlyThenFromUserInfo(t *testing.T) {
 
 	for _, unusable := range []string{`{"sub": "another", "email": "another@idm.test"}`, "<html>", "404"} {
 		reply.Store(unusable)
-		seesPage(t, newVisitor(t, r).navigate(mail), http.StatusBadGateway, "provider_reply_unusable")
+		v := newVisitor(t, r)
+		seesPage(t, v.navigate(mail), http.StatusBadGateway, "provider_reply_unusable")
+		if who := v.fetch(rig.Call{Target: "/_bridge/session"}); who.Status != http.StatusOK {
+			t.Errorf("one route's required claim hides who is logged in: %s", who)
+		}
 	}
 	reply.Store("401")
 	seesPage(t, newVisitor(t, r).navigate(mail), http.StatusForbidden, "claim_missing")
+}
+
+func TestAnEndedSessionLogsInAgainWhileUserInfoIsSlowToFail(t *testing.T) {
+	var slow atomic.Bool
+	userInfo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if slow.Swap(false) {
+			time.Sleep(2 * time.Second)
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer userInfo.Close()
+	r := harness.Start(t, rig.Options{
+		Envoy:    "hold.yaml",
+		Provider: idp.Options{Warm: -1, Discovery: map[string]any{"userinfo_endpoint": userInfo.URL}},
+		Config: wikiConfig + `
+  - {name: team, hosts: 127.0.0.1, pathPrefix: /team, login: {scopes: [read]}, claimHeaders: {X-Team: team}}
+`})
+	v := newVisitor(t, r)
+	v.arrives(rig.Call{Target: "/team"}, v.navigate)
+	r.Provider.EndSessions()
+	r.Provider.Revoke(idp.User)
+	time.Sleep(3100 * time.Millisecond) // until the access token is no longer new, and userinfo is due
+
+	slow.Store(true)
+	seesPage(t, v.navigate(rig.Call{Target: "/both"}), http.StatusUnauthorized, "token_rejected")
+	providerSaw(t, r, 2, 0)
 }

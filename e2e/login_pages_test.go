@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
@@ -63,6 +64,24 @@ func TestASinglePageApplicationStartsALoginAndAsksWhoItIs(t *testing.T) {
 	if claims.Parse(who.Body).Text("sub") != idp.User || strings.Contains(string(who.Body), "eyJ") || who.Header.Get("Cache-Control") != "no-store" {
 		t.Errorf("got %v %s", who.Header, who)
 	}
+}
+
+func TestAskingForALoginLeavesASessionThatAnotherRoutesExchangeRejects(t *testing.T) {
+	r := harness.Start(t, rig.Options{Config: wikiConfig})
+	v := loggedIn(t, r)
+	r.Provider.Set(func(o *idp.Options) {
+		o.Intercept = func(w http.ResponseWriter, _ *http.Request) bool {
+			w.WriteHeader(http.StatusBadRequest)
+			_, _ = w.Write([]byte(`{"error": "invalid_grant"}`))
+			return true
+		}
+	})
+	time.Sleep(3100 * time.Millisecond) // until the access token is no longer new
+
+	if result := v.fetch(rig.Call{Target: "/_bridge/login?next=/assets"}); result.Echo == nil {
+		t.Errorf("the login ended in %s", result)
+	}
+	v.arrives(rig.Call{}, v.fetch)
 }
 
 func TestALoginCopesWithWhatRealClientsSend(t *testing.T) {

@@ -71,8 +71,8 @@ func (s *Service) saveAttempt(reply authz.Reply, v authz.Visit, a attempt) authz
 	return reply
 }
 
-// attemptRoom is maxAttemptBytes. An attempt whose URL alone takes more would end the login of every
-// other tab, so there is a place for one such, beside a third as much of the others.
+// attemptRoom shares maxAttemptBytes among a browser's attempts. One attempt may be larger than that,
+// for a long URL. The others then keep a third of the room, so that it does not end every tab's login.
 type attemptRoom struct {
 	used     int
 	hasLarge bool

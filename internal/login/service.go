@@ -83,7 +83,7 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 
 	ctx, cancel := p.ForProvider()
 	defer cancel()
-	// This may join an update that another route began, for other claims.
+	// This may join an update that another request began, for other claims or with no need of a refresh.
 	for {
 		if record, done, err = s.cache.Update(p.Context(), key, seeker.refreshAndSeek).Wait(ctx); !done || err != nil {
 			return session{}, done, err
@@ -93,7 +93,7 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 			return session{}, true, err
 		case !current.usable(p.MinLife) || current.refusedByExchange(rejected) && current.Failure != nil:
 			return session{}, true, current.whyUnusable()
-		case current.hasSought(seeker.names):
+		case current.hasSought(seeker.names) && !current.refusedByExchange(rejected):
 			return current, true, current.whyUnknown(seeker.required)
 		case ctx.Err() != nil:
 			return session{}, false, nil

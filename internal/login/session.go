@@ -48,6 +48,8 @@ type failure struct {
 	NotSent bool `json:"notSent,omitempty"`
 	// Since is when the provider began to answer refreshes with refusals.
 	Since time.Time `json:"since,omitzero"`
+	// Repeats counts the calls for userinfo that failed in a row before this one.
+	Repeats uint `json:"repeats,omitempty"`
 }
 
 func (f *failure) err() error {

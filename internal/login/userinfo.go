@@ -17,8 +17,9 @@ import (
 const (
 	// briefUserInfoTimeout keeps a slow endpoint from holding up a login or a refresh. A later try has longer.
 	briefUserInfoTimeout = time.Second
-	// userInfoRetry spaces one session's calls while they fail.
-	userInfoRetry = 2 * time.Second
+	// While one session's calls fail, the pause between them doubles from the first of these to the second.
+	firstUserInfoRetry = 2 * time.Second
+	maxUserInfoRetry   = 30 * time.Second
 )
 
 // userInfoSource is the part of [exchange.Client] that looking for claims uses.
@@ -42,7 +43,8 @@ func (s session) hasSought(names []string) bool {
 }
 
 func (s session) userInfoIsDue() bool {
-	return s.UserInfoFailure != nil && time.Since(s.UserInfoFailure.Since) >= userInfoRetry
+	f := s.UserInfoFailure
+	return f != nil && time.Since(f.Since) >= min(firstUserInfoRetry<<min(f.Repeats, 8), maxUserInfoRetry)
 }
 
 // whyUnknown returns the failure that hides a required claim, or nil. A header can go unset meanwhile,
@@ -58,7 +60,7 @@ func (s session) whyUnknown(required []string) error {
 // has no userinfo, unless the provider is only unavailable.
 func (s session) seekClaims(ctx context.Context, provider userInfoSource, names []string) (session, error) {
 	s.Sought = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Sought, names))))
-	before := s.UserInfo
+	before, lastFailure := s.UserInfo, s.UserInfoFailure
 	s.UserInfo, s.UserInfoFailure = nil, nil
 	if len(s.lacking(s.Sought, nil)) == 0 {
 		return s, nil
@@ -80,6 +82,9 @@ func (s session) seekClaims(ctx context.Context, provider userInfoSource, names 
 	// Some providers refuse every token that is meant for an API. The tokens are then all that there is to know.
 	if e.Status != http.StatusUnauthorized && e.Status != http.StatusForbidden {
 		s.UserInfoFailure = &failure{Class: e.Class, Reason: e.Error(), Since: time.Now()}
+		if lastFailure != nil {
+			s.UserInfoFailure.Repeats = lastFailure.Repeats + 1
+		}
 	}
 	return s, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +56,8 @@ func (c *Client) actorToken(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", unsent(Misconfigured, "actor.token: %v", err)
 		}
-		if expires := claims.Of(token).Time("exp"); !expires.IsZero() && time.Since(expires) > maxSkew {
+		expires := claims.Of(token).Time("exp")
+		if !expires.IsZero() && time.Since(expires) > maxSkew && !slices.Contains(c.preset.ignored, "actor_token") {
 			return "", unsent(Misconfigured, "actor.token has expired; replace it")
 		}
 		return token, nil

@@ -88,6 +88,13 @@ func TestBadTokensStayTheCallersFaultWhileActorTokensAreThrottled(t *testing.T) 
 	}
 }
 
+func TestAnExpiredActorTokenStopsNothingAtAProviderThatIgnoresIt(t *testing.T) {
+	opts := Options{Preset: "keycloak", ClientID: "bridge", TokenEndpoint: newEndpoint(t, nil).URL, Actor: &Actor{Token: secretFile(t, jws)}}
+	if _, err := newTarget(t, opts, Params{}).Exchange(t.Context(), "subject", false); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAnActorTokenThatHasExpiredIsTheOperatorsFault(t *testing.T) {
 	target := newTarget(t, Options{TokenEndpoint: newEndpoint(t, nil).URL, Actor: &Actor{Token: secretFile(t, jws)}}, Params{})
 	if _, err := target.Exchange(t.Context(), "subject", false); classOf(err) != Misconfigured {

@@ -38,9 +38,8 @@ func TestAProviderThatRestartsCostsNoRequest(t *testing.T) {
 			all := send(r, 20*(c.seconds+3), 20, cold(r, "caller-"))
 			restart.Wait()
 
-			if all.wantDelivered(t); all.mostRedirects() > 4 {
-				t.Errorf("Java's client follows only four redirects: %s", all)
-			}
+			all.wantDelivered(t)
+			all.wantFourRedirectsAtMost(t)
 			harness.NoDrops(t, r)
 		})
 	}

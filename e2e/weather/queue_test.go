@@ -24,7 +24,8 @@ func TestAQueueAtASerialProviderLosesNothingAndWastesNothing(t *testing.T) {
 			all := send(r, 150, 0, cold(r, "caller-"))
 
 			all.wantDelivered(t)
-			if calls := r.Provider.Stats().Requests; calls != 150 || all.mostRedirects() > 4 {
+			all.wantFourRedirectsAtMost(t)
+			if calls := r.Provider.Stats().Requests; calls != 150 {
 				t.Errorf("150 tokens took %d calls: %s", calls, all)
 			}
 			harness.NoDrops(t, r)

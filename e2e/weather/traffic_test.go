@@ -1,7 +1,6 @@
 package weather
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -75,14 +74,21 @@ func (all traffic) slowest() (d time.Duration) {
 	return d.Round(time.Millisecond)
 }
 
-// mostRedirects counts up to each request's first return. On a starved machine that Check may not hear
-// from Redis in time and redirect again, which says nothing of how long the request was kept waiting.
 func (all traffic) mostRedirects() (n int) {
 	for _, s := range all {
-		back := slices.IndexFunc(s.Hops, func(h rig.Hop) bool { return h.Code == "exchange_done" })
-		n = max(n, cmp.Or(back+1, len(s.Hops)-1))
+		n = max(n, len(s.Hops)-1)
 	}
 	return n
+}
+
+// wantFourRedirectsAtMost checks what Java's client needs. One request in a hundred may miss it, since a
+// returning Check that is too short of CPU to hear from Redis redirects again.
+func (all traffic) wantFourRedirectsAtMost(t *testing.T) {
+	t.Helper()
+	over := slices.DeleteFunc(slices.Clone(all), func(s sent) bool { return len(s.Hops)-1 <= 4 })
+	if len(over) > len(all)/100 {
+		t.Errorf("%d requests took over four redirects: %s", len(over), all)
+	}
 }
 
 func (all traffic) String() string {

@@ -108,11 +108,11 @@ func TestAReloadWaitsForAChangedProviderToAnswer(t *testing.T) {
 func TestAReloadWaitsForAKeySetThatHasWorkedAndGivesUpOnANewOne(t *testing.T) {
 	key, _, err := ed25519.GenerateKey(nil)
 	harness.Must(t, err)
-	var broken atomic.Bool
-	var mistypedFetches atomic.Int64
+	var broken, published atomic.Bool
+	var refusedFetches atomic.Int64
 	keys := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if req.URL.Path == "/mistyped" {
-			mistypedFetches.Add(1)
+		if req.URL.Path == "/new" && !published.Load() {
+			refusedFetches.Add(1)
 		} else if !broken.Load() {
 			_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: key}}})
 			return
@@ -125,7 +125,7 @@ func TestAReloadWaitsForAKeySetThatHasWorkedAndGivesUpOnANewOne(t *testing.T) {
 providers:
   idp: {issuer: "$ISSUER", clientId: app, queue: %[1]d}
 routes:
-  - {name: api, hosts: 127.0.0.1, exchange: {scopes: [write]}, validate: {jwksUrl: "%[2]s"}}
+  - {name: api, hosts: 127.0.0.1, exchange: {provider: idp, scopes: [write]}, validate: {jwksUrl: "%[2]s"}}
   - {name: added, hosts: v%[1]d.test, public: true}
 `, queue, keys.URL+path)
 	}
@@ -138,11 +138,25 @@ routes:
 	broken.Store(false)
 	waitForHost(t, r, "v2.test")
 
-	harness.Must(t, b.WriteConfig(config(3, "/mistyped")))
-	harness.Eventually(t, 10*time.Second, gateIs(b, true, readiness.Bootstrapped, readiness.Degraded, "/mistyped answered 404"))
-	if time.Sleep(time.Second); mistypedFetches.Load() != 1 {
-		t.Errorf("a refused file's key set was fetched %d times", mistypedFetches.Load())
+	harness.Must(t, b.WriteConfig(config(2, "/new")))
+	harness.Eventually(t, 10*time.Second, gateIs(b, true, readiness.Bootstrapped, readiness.Degraded, "/new answered 404"))
+	if time.Sleep(time.Second); refusedFetches.Load() != 1 {
+		t.Errorf("a refused file's key set was fetched %d times", refusedFetches.Load())
 	}
+
+	// That refusal is not held against a later file, which waits for something else.
+	address, err := r.Address()
+	harness.Must(t, err)
+	published.Store(true)
+	harness.Must(t, b.WriteConfig(strings.NewReplacer(
+		"v2.test", "later.test",
+		"routes:", `  second: {tokenEndpoint: "http://`+address+`/oauth2/token", clientId: app}`+"\nroutes:",
+	).Replace(config(2, "/new"))))
+	harness.Eventually(t, 10*time.Second, gateIs(b, true, readiness.Bootstrapped, readiness.Degraded, "waiting for provider second"))
+	second, err := idp.NewFake(address, idp.Options{})
+	harness.Must(t, err)
+	defer second.Stop()
+	waitForHost(t, r, "later.test")
 }
 
 func TestKubernetesSwappingASymlinkIsAReload(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/authzbridge/authzbridge/internal/base/backoff"
+	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/internal/config"
 )
 
@@ -53,7 +54,7 @@ func (a *app) reloadOnChange(ctx context.Context, live *config.Config, loaded co
 			case err == nil:
 				live, next = next, nil
 				a.reportReload(live, nil)
-			case namesWrongKeySet(live, next): // asking again will not help
+			case fault.Of(err) == fault.KeySetUnusable && namesWrongKeySet(live, next): // asking again will not help
 				next = nil
 			default:
 				tries, retryAt = tries+1, time.Now().Add(backoff.Delay(tries, pollInterval, maxRetryInterval))

@@ -129,6 +129,9 @@ func (c claimSeeker) refreshAndSeek(ctx context.Context, record cache.Record) (c
 	if err != nil {
 		c.log.WarnContext(ctx, "userinfo failed", "request_id", c.requestID, "provider", c.provider.Name(), "cause", err.Error())
 	}
+	if seekCtx != ctx && next.UserInfoFailure != nil && current.UserInfoFailure != nil {
+		next.UserInfoFailure = current.UserInfoFailure // a brief try must not put off the longer one
+	}
 	if slices.Equal(next.Sought, current.Sought) && slices.Equal(next.UserInfo, current.UserInfo) && next.UserInfoFailure == current.UserInfoFailure {
 		return record, nil
 	}

@@ -34,3 +34,39 @@ func TestUserInfoThatKeepsFailingIsAskedLessOften(t *testing.T) {
 		}
 	})
 }
+
+// slowUserInfo answers, but not within the brief try that follows a refresh.
+type slowUserInfo struct{}
+
+func (slowUserInfo) UserInfo(ctx context.Context, _ string) ([]byte, error) {
+	select {
+	case <-time.After(2 * briefUserInfoTimeout):
+		return []byte(`{"email": "user@idm.test"}`), nil
+	case <-ctx.Done():
+		return throttledUserInfo{}.UserInfo(ctx, "")
+	}
+}
+
+func TestFrequentRefreshesDoNotPutOffTheLongerTryAtUserInfo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, names := newWorld(t, 0, faults{}), []string{"email"}
+		r := w.newReplica(faults{})
+		seeker := claimSeeker{
+			refresher: &refresher{records: r, provider: r, log: w.service.log, key: w.key, idleTimeout: time.Hour},
+			names:     names, required: names,
+		}
+		for _, seeker.source = range []userInfoSource{throttledUserInfo{}, slowUserInfo{}} {
+			for range 120 {
+				time.Sleep(time.Second)
+				record, _ := r.Recall(w.key, 0)
+				_, err := seeker.refreshAndSeek(t.Context(), record)
+				w.must(err)
+			}
+			// A refresh's brief try may have failed since, but what was learned stays.
+			s, _ := w.session()
+			if _, answers := seeker.source.(slowUserInfo); answers != (s.whyUnknown(names) == nil) {
+				t.Errorf("with %T, the claim is unknown because of %v", seeker.source, s.whyUnknown(names))
+			}
+		}
+	})
+}

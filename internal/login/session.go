@@ -49,7 +49,7 @@ type failure struct {
 	// Since is when the provider began to answer refreshes with refusals.
 	Since time.Time `json:"since,omitzero"`
 	// Repeats counts the calls for userinfo that failed in a row before this one.
-	Repeats uint `json:"repeats,omitempty"`
+	Repeats int `json:"repeats,omitempty"`
 }
 
 func (f *failure) err() error {

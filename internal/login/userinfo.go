@@ -8,6 +8,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
@@ -44,7 +45,7 @@ func (s session) hasSought(names []string) bool {
 
 func (s session) userInfoIsDue() bool {
 	f := s.UserInfoFailure
-	return f != nil && time.Since(f.Since) >= min(firstUserInfoRetry<<min(f.Repeats, 8), maxUserInfoRetry)
+	return f != nil && time.Since(f.Since) >= backoff.Doubling(f.Repeats, firstUserInfoRetry, maxUserInfoRetry)
 }
 
 // whyUnknown returns the failure that hides a required claim, or nil. A header can go unset meanwhile,
@@ -115,21 +116,23 @@ func (c claimSeeker) refreshAndSeek(ctx context.Context, record cache.Record) (c
 		return record, nil // the caller reads the record, and finds what is wrong with it
 	}
 
+	renewed := current.AccessToken != before.AccessToken
+	fullTry := c.mustWait(current) || current.userInfoIsDue() && !renewed
+	briefTry := !fullTry && renewed && len(current.Sought) > 0
+	if !fullTry && !briefTry {
+		return record, nil
+	}
 	seekCtx := ctx
-	switch renewed := current.AccessToken != before.AccessToken; {
-	case c.mustWait(current), current.userInfoIsDue() && !renewed:
-	case renewed && len(current.Sought) > 0:
+	if briefTry {
 		var cancel context.CancelFunc
 		seekCtx, cancel = context.WithTimeout(ctx, briefUserInfoTimeout)
 		defer cancel()
-	default:
-		return record, nil
 	}
 	next, err := current.seekClaims(seekCtx, c.source, c.names)
 	if err != nil {
 		c.log.WarnContext(ctx, "userinfo failed", "request_id", c.requestID, "provider", c.provider.Name(), "cause", err.Error())
 	}
-	if seekCtx != ctx && next.UserInfoFailure != nil && current.UserInfoFailure != nil {
+	if briefTry && next.UserInfoFailure != nil && current.UserInfoFailure != nil {
 		next.UserInfoFailure = current.UserInfoFailure // a brief try must not put off the longer one
 	}
 	if slices.Equal(next.Sought, current.Sought) && slices.Equal(next.UserInfo, current.UserInfo) && next.UserInfoFailure == current.UserInfoFailure {

@@ -7,10 +7,14 @@ import (
 	"time"
 )
 
-// Delay returns the pause after a number of earlier retries. It starts at first and doubles up to
-// limit, and a random part of up to half is taken off, so that replicas do not retry in step.
+// Doubling returns the pause after a number of earlier retries. It starts at first and doubles up to limit.
+func Doubling(retries int, first, limit time.Duration) time.Duration {
+	return min(first<<min(retries, 16), limit)
+}
+
+// Delay is Doubling with a random part of up to half taken off, so that replicas do not retry in step.
 func Delay(retries int, first, limit time.Duration) time.Duration {
-	d := min(first<<min(retries, 16), limit)
+	d := Doubling(retries, first, limit)
 	return d - rand.N(d/2)
 }
 

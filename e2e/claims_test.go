@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -127,12 +126,7 @@ func TestASessionsClaimsComeFromItsTokensAndOnlyThenFromUserInfo(t *testing.T) {
 
 	reply.Store(`{"sub": "` + idp.User + `", "email": "user@idm.test"}`)
 	before := asked.Load()
-	harness.Eventually(t, 20*time.Second, func() error {
-		if result := v.fetch(mail); result.Echo == nil {
-			return errors.New(result.String())
-		}
-		return nil
-	})
+	harness.Eventually(t, 20*time.Second, func() error { return whyNotArrived(v.fetch(mail)) })
 	for _, call := range []rig.Call{mail, mail, mail, greeting, greeting, greeting} {
 		hasHeaders(t, v.fetch(call), map[string]string{"X-Mail": "user@idm.test"})
 	}
@@ -171,7 +165,7 @@ func TestAnEndedSessionLogsInAgainWhileUserInfoIsSlowToFail(t *testing.T) {
 	v.arrives(rig.Call{Target: "/team"}, v.navigate)
 	r.Provider.EndSessions()
 	r.Provider.Revoke(idp.User)
-	time.Sleep(3100 * time.Millisecond) // until the access token is no longer new, and userinfo is due
+	time.Sleep(untilTokenIsNotNew) // by which time userinfo is due
 
 	slow.Store(true)
 	seesPage(t, v.navigate(rig.Call{Target: "/both"}), http.StatusUnauthorized, "token_rejected")

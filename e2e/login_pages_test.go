@@ -71,12 +71,11 @@ func TestAskingForALoginLeavesASessionThatAnotherRoutesExchangeRejects(t *testin
 	v := loggedIn(t, r)
 	r.Provider.Set(func(o *idp.Options) {
 		o.Intercept = func(w http.ResponseWriter, _ *http.Request) bool {
-			w.WriteHeader(http.StatusBadRequest)
-			_, _ = w.Write([]byte(`{"error": "invalid_grant"}`))
+			idp.Refuse(w, http.StatusBadRequest, "invalid_grant")
 			return true
 		}
 	})
-	time.Sleep(3100 * time.Millisecond) // until the access token is no longer new
+	time.Sleep(untilTokenIsNotNew)
 
 	if result := v.fetch(rig.Call{Target: "/_bridge/login?next=/assets"}); result.Echo == nil {
 		t.Errorf("the login ended in %s", result)

@@ -37,14 +37,16 @@ func waitForMetric(t *testing.T, b *rig.Bridge, want float64, name string, label
 	})
 }
 
+func whyNotArrived(result rig.Result) error {
+	if result.Echo == nil {
+		return errors.New(result.String())
+	}
+	return nil
+}
+
 func waitForHost(t *testing.T, r *rig.Rig, host string) {
 	t.Helper()
-	harness.Eventually(t, 10*time.Second, func() error {
-		if result := r.Do(rig.Call{Host: host}); result.Echo == nil {
-			return errors.New(result.String())
-		}
-		return nil
-	})
+	harness.Eventually(t, 10*time.Second, func() error { return whyNotArrived(r.Do(rig.Call{Host: host})) })
 }
 
 func TestReloadingUnderLoadDropsNothingAndKeepsRoutesWarm(t *testing.T) {

@@ -14,6 +14,9 @@ import (
 	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
+// untilTokenIsNotNew outlasts the time in which a rejected access token is too new to be refreshed.
+const untilTokenIsNotNew = 3100 * time.Millisecond
+
 // expiredSession returns a visitor whose access token has run out. The next will be long-lived.
 func expiredSession(t *testing.T, config string) (*rig.Rig, visitor) {
 	t.Helper()
@@ -212,7 +215,7 @@ func TestASessionWhoseTokenAnExchangeRejectsLogsInOnceAndNeverLoops(t *testing.T
 	v := loggedIn(t, r)
 	r.Provider.EndSessions()
 	r.Provider.Revoke(idp.User)
-	time.Sleep(3100 * time.Millisecond) // until the access token is no longer new
+	time.Sleep(untilTokenIsNotNew)
 
 	// The new session's token is rejected too, which ends in a page.
 	seesPage(t, v.navigate(rig.Call{Target: "/both"}), http.StatusUnauthorized, "token_rejected")

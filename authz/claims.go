@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // Claims come from two places, which are kept apart. The caller's are those of a validated token, or

@@ -25,7 +25,7 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 		return Decision{Reply: denialFor(err), CORS: site.corsHeaders(nil, r)}
 	}
 	if reply, ok := s.metadata(site, r, wellKnownMetadataPath); ok {
-		return Decision{Reply: reply}
+		return Decision{Reply: reply, preflight: r.isPreflight()}
 	}
 
 	rt, err := site.paths.Find(r.routedMethod(), r.path())

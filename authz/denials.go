@@ -82,6 +82,10 @@ func internalError(cause string) Reply {
 	return unavailable("internal_error", "The bridge could not decide. Try again.").Because(cause)
 }
 
+func gatewayMisconfigured() Reply {
+	return Reply{Status: http.StatusBadGateway, Code: "gateway_misconfigured", Detail: "The gateway's list of headers does not match the bridge's routes."}
+}
+
 func stillPending() Reply {
 	return unavailable("exchange_pending", "The token is still being fetched. Send the request again.")
 }

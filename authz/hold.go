@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
-	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
 )
 
@@ -21,8 +19,8 @@ func (a *Authorizer) HoldHandler() http.Handler { return http.HandlerFunc(a.serv
 
 func (a *Authorizer) serveHold(w http.ResponseWriter, req *http.Request) {
 	r, waiting := NewRequest(req), Waiting{telemetry.HTTP, decideHTTPCheck, fitHTTPCheck}
-	if r.path() == "/forward-auth" {
-		waiting = Waiting{telemetry.ForwardAuth, decideForwardAuth, fitForwardAuth}
+	if r.path() == forwardAuthPath {
+		waiting = forwardAuth(req)
 	}
 	answer := a.Answer(req.Context(), r, waiting)
 	if !answer.Allowed {
@@ -37,56 +35,30 @@ func (a *Authorizer) serveHold(w http.ResponseWriter, req *http.Request) {
 	w.WriteHeader(http.StatusOK)
 }
 
-// decideHTTPCheck serves Envoy's HTTP check, which puts /check before the original target.
+// decideHTTPCheck serves Envoy's HTTP check, which puts /check or /check;authzbridge-copies=LIST before
+// the original target.
 func decideHTTPCheck(ctx context.Context, s *snapshot, r *Request) Decision {
-	if !match.UnderPrefix(r.path(), "/check") {
+	segment, _, _ := strings.Cut(strings.TrimPrefix(r.path(), "/"), "/")
+	endpoint, copies, _ := strings.Cut("/"+segment, ";"+copiesParam+"=")
+	if endpoint != "/check" {
 		return Decision{Reply: notFound()}
 	}
-	if r.Target = strings.TrimPrefix(r.Target, "/check"); !strings.HasPrefix(r.Target, "/") {
-		r.Target = "/" + r.Target
-	}
-	return s.decide(r, s.holdPatience(ctx, r, holdWait))
+	r.Target = "/" + strings.TrimPrefix(strings.TrimPrefix(r.Target, "/"+segment), "/")
+	return s.decide(r, s.holdPatience(ctx, r, holdWait)).deniedUnlessCopied(copies)
 }
 
 func fitHTTPCheck(_ *Request, d Decision) Decision {
 	switch {
-	case len(d.Remove) > 0:
-		// Envoy leaves a header that the answer does not mention in place, the caller's token included.
-		d.Set = append(d.Set, Header{"x-envoy-auth-headers-to-remove", strings.Join(d.Remove, ",")})
+	case d.Outcome == Allow:
+		// Envoy leaves a header that the answer does not mention in place, the caller's token included. The
+		// CORS headers are for the response, but a gateway that copies every header puts them on the request.
+		if remove := slices.AppendSeq(d.Remove, maps.Keys(d.CORS)); len(remove) > 0 {
+			d.Set = append(d.Set, Header{"x-envoy-auth-headers-to-remove", strings.ToLower(strings.Join(remove, ","))})
+		}
 	case d.Reply.Status == http.StatusOK:
 		d.Reply = d.Reply.redirectToDocument()
 	case d.Reply.Status >= http.StatusInternalServerError:
 		d.Reply.Status = http.StatusTooManyRequests // Envoy turns a 5xx into an empty 403
 	}
 	return d
-}
-
-// decideForwardAuth serves Traefik, Caddy and nginx, which describe the request in headers.
-func decideForwardAuth(ctx context.Context, s *snapshot, r *Request) Decision {
-	r.Host, r.Target = r.Header["x-forwarded-host"], r.Header["x-forwarded-uri"]
-	method := r.Header["x-forwarded-method"]
-	if method == "" && !s.Routes.matchesMethods {
-		method = r.Method
-	}
-	if r.Method = method; r.Host == "" || r.Target == "" || !header.IsToken(method) {
-		return Decision{Reply: malformed("The proxy must send X-Forwarded-Host, X-Forwarded-Uri and X-Forwarded-Method, once each.")}
-	}
-	return s.decide(r, s.holdPatience(ctx, r, holdWait))
-}
-
-// fitForwardAuth keeps every 2xx for requests that are allowed, since these proxies read it so.
-func fitForwardAuth(r *Request, d Decision) Decision {
-	switch {
-	case d.preflight:
-		// The application gets the preflight, with no credential, and answers it.
-		return Decision{Outcome: Allow, Route: d.Route, CORS: d.CORS}
-	case d.Outcome == Allow:
-		// These proxies remove each header that they are set to copy and do not find.
-		for _, name := range []string{authorization, "cookie"} {
-			if value := r.Header[name]; value != "" && !d.sets(name) && !slices.Contains(d.Remove, name) {
-				d.Set = append(d.Set, Header{name, value})
-			}
-		}
-	}
-	return fitWithout2xx(r, d)
 }

@@ -7,9 +7,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

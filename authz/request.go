@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/authzbridge/authzbridge/authz/internal/cors"
-	"github.com/authzbridge/authzbridge/authz/internal/header"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // Request is what a gateway says about a client's request.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
 	"github.com/authzbridge/authzbridge/internal/base/field"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // compileHeaders checks the headers that a route reads and sets, and makes their names lower-case.
@@ -53,8 +53,7 @@ func headerName(errs *field.Errors, key, name string) string {
 	return name
 }
 
-// guardedHeaders lists every spelling of the headers that a client must not set. They are listed, and
-// not looked for in a request, because an HTTP check is not shown every header.
+// guardedHeaders lists the headers that a client must not set.
 func (rt *route) guardedHeaders() []string {
 	names := []string{authorization, rt.CredentialHeader, rt.TokenHeader}
 	if rt.idTokenHeader != "" {
@@ -63,9 +62,5 @@ func (rt *route) guardedHeaders() []string {
 	for _, h := range rt.claimHeaders {
 		names = append(names, h.Name)
 	}
-	var all []string
-	for _, name := range names {
-		all = append(all, header.Spellings(name)...)
-	}
-	return all
+	return names
 }

@@ -11,11 +11,13 @@ import (
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/base/field"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // Table is a compiled set of routes. It never changes.
 type Table struct {
-	sites match.Hosts[site]
+	routes []*route
+	sites  match.Hosts[site]
 	// exchanges holds a route for each distinct exchange.
 	exchanges map[cache.Scope]*route
 	verifiers []*exchange.Verifier
@@ -28,8 +30,9 @@ type Table struct {
 type site struct {
 	routes []*route
 	paths  match.Paths[*route]
-	// guarded lists the headers that carry a credential or an identity on any of the routes. One
-	// application may serve them all, so no route lets a client's own value through.
+	// guarded lists every spelling of the headers that carry a credential or an identity on any of the
+	// routes. One application may serve them all, so no route lets a client's own value through. They are
+	// listed, and not looked for in a request, because an HTTP check may not be shown every header.
 	guarded []string
 }
 
@@ -59,6 +62,11 @@ func Compile(routes []Route) (*Table, error) {
 
 func (t *Table) add(rt *route) error {
 	var errs field.Errors
+	var guarded []string
+	for _, name := range rt.guardedHeaders() {
+		guarded = append(guarded, header.Spellings(name)...)
+	}
+	t.routes = append(t.routes, rt)
 	for _, host := range rt.rule.Hosts {
 		s := t.sites[host]
 		if s == nil {
@@ -69,7 +77,7 @@ func (t *Table) add(rt *route) error {
 			errs.Add("hosts", "route %q has the same host, pathPrefix and methods; change or remove one", other.Name)
 		}
 		s.routes = append(s.routes, rt)
-		s.guarded = slices.Compact(slices.Sorted(slices.Values(append(s.guarded, rt.guardedHeaders()...))))
+		s.guarded = slices.Compact(slices.Sorted(slices.Values(append(s.guarded, guarded...))))
 	}
 	if rt.Exchange != nil {
 		t.exchanges[rt.cacheScope] = rt

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
 	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/internal/base/field"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // The reasons why a preflight is refused.
@@ -80,6 +80,9 @@ func isOrigin(origin string) bool {
 	_, ok := match.HostName(authority)
 	return ok && scheme != "" && header.Only(scheme, "+-.")
 }
+
+// Options returns the policy's options, with defaults and in canonical form.
+func (p *Policy) Options() Options { return p.opts }
 
 // Allows reports whether pages on origin may call the route.
 func (p *Policy) Allows(origin string) bool {

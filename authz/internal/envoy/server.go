@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // Check is what Envoy says about a client's request. Its strings share the memory of the whole

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // Hosts holds something for each host pattern, under the keys in [Rule.Hosts].

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
 	"github.com/authzbridge/authzbridge/internal/base/field"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // Rule is the requests that a route is for, in canonical form.
@@ -30,6 +30,17 @@ func NewRule(hosts []string, pathPrefix string, methods []string) (Rule, error) 
 	r.setPrefix(&errs, cmp.Or(pathPrefix, "/"))
 	r.setMethods(&errs, methods)
 	return r, errs.Err()
+}
+
+// Patterns returns the hosts as they are written in a route.
+func (r *Rule) Patterns() []string {
+	patterns := slices.Clone(r.Hosts)
+	for i, key := range patterns {
+		if key[0] == '.' {
+			patterns[i] = "*" + key
+		}
+	}
+	return patterns
 }
 
 func (r *Rule) setHosts(errs *field.Errors, patterns []string) {

@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/authzbridge/authzbridge/authz/internal/header"
 	"github.com/authzbridge/authzbridge/authz/internal/match"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // Protocol is the way by which a request came.

@@ -46,6 +46,11 @@ func Spellings(name string) []string {
 	return all
 }
 
+// ReadAlike reports whether two names are spellings of one.
+func ReadAlike(a, b string) bool {
+	return strings.EqualFold(strings.ReplaceAll(a, "_", "-"), strings.ReplaceAll(b, "_", "-"))
+}
+
 // Escape percent-encodes whatever could change the meaning of a value on its way: controls,
 // non-ASCII, the list separator, and spaces at either end.
 func Escape(value string) string {

@@ -7,6 +7,8 @@ listen:
   grpc: :9001
   public: :8080
   admin: :9090
+  # Hold mode and forward auth also need this one. Like grpc it returns tokens, so only the gateway may reach it.
+  # http: :9002
 
 # One replica needs neither of these. Several need both.
 keys: [{env: BRIDGE_KEY}]
@@ -29,3 +31,4 @@ routes:
     exchange:
       provider: corp
       scopes: [read, write]
+    claimHeaders: {X-User: sub}

@@ -19,7 +19,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"authz/...":         {"internal/base", "cache", "exchange", "authz"},
 		"cmd/authzbridge": {
 			"internal/base", "cache", "exchange", "readiness", "authz",
-			"internal/app", "internal/config", "internal/doctor", "internal/limit", "internal/login", "cmd/authzbridge",
+			"internal/app", "internal/config", "internal/doctor", "internal/limit", "internal/login", "internal/wiring", "cmd/authzbridge",
 		},
 	} {
 		deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", module+packages).Output()

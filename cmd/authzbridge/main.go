@@ -26,7 +26,7 @@ gateway's time limit even when the identity provider is slower than that.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), validateCommand(), schemaCommand(), doctorCommand(), purgeCommand(), keygenCommand(), versionCommand())
+	root.AddCommand(serveCommand(), validateCommand(), schemaCommand(), wiringCommand(), doctorCommand(), purgeCommand(), keygenCommand(), versionCommand())
 	for _, cmd := range root.Commands() {
 		refuseRepeats(cmd)
 	}

@@ -1,8 +1,6 @@
-# Envoy in front of authzbridge, with Cilium's Check: gRPC, the default timeout of 200 ms, and fail
-# closed. It adds retries and ejection, which Cilium lacks. The tests and the demo run this file on
-# other addresses, and with those two turned off unless they kill a replica.
-#
-#   envoy -c deploy/envoy/envoy.yaml
+# Printed by: authzbridge wiring --config FILE --gateway=envoy
+# Envoy asks the bridge by gRPC. A request that is still cold after 200ms is redirected.
+# Run with: envoy -c FILE
 
 admin:
   address: {socket_address: {address: 127.0.0.1, port_value: 9901}}
@@ -21,6 +19,7 @@ static_resources:
           upgrade_configs: [{upgrade_type: websocket}]
           route_config:
             virtual_hosts:
+            # The bridge refuses a host that has no route.
             - name: all
               domains: ["*"]
               routes:
@@ -31,7 +30,7 @@ static_resources:
                   retry_policy:
                     retry_on: connect-failure,refused-stream,reset-before-request
                     num_retries: 3
-                    retry_host_predicate: &another_replica
+                    retry_host_predicate:
                     - name: envoy.retry_host_predicates.previous_hosts
                       typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
                     host_selection_retry_max_attempts: 5
@@ -39,21 +38,24 @@ static_resources:
                   envoy.filters.http.ext_authz:
                     "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
                     disabled: true
-              # The slow path and the login endpoints. Without the filter, or no redirect can finish.
+              # Cold requests and logins finish here, so the bridge is not asked about these.
               - match: {path_separated_prefix: /_bridge}
                 route:
                   cluster: bridge_public
                   retry_policy:
                     retry_on: connect-failure,refused-stream,reset
                     num_retries: 3
-                    retry_host_predicate: *another_replica
+                    retry_host_predicate:
+                    - name: envoy.retry_host_predicates.previous_hosts
+                      typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
                     host_selection_retry_max_attempts: 5
                 typed_per_filter_config:
                   envoy.filters.http.ext_authz:
                     "@type": type.googleapis.com/envoy.config.route.v3.FilterConfig
                     disabled: true
+              # The default timeout of 15 s would cut off long calls and streams.
               - match: {prefix: /}
-                route: {cluster: app}
+                route: {cluster: app, timeout: 0s}
           http_filters:
           - name: envoy.filters.http.ext_authz
             typed_config:
@@ -61,16 +63,16 @@ static_resources:
               transport_api_version: V3
               grpc_service:
                 envoy_grpc: {cluster_name: bridge_grpc}
-                # Ask another replica if one cannot be reached or dies. An answer is never retried.
+                # Ask again if the bridge cannot be reached or dies. An answer is never retried.
                 retry_policy:
-                  retry_on: connect-failure,refused-stream,reset
-                  num_retries: 3
-                  # Envoy also takes max_interval for the timeout of each try, so keep it above the Check's.
-                  retry_back_off: {base_interval: 0.002s, max_interval: 60s}
-                  retry_host_predicate:
-                  - name: envoy.retry_host_predicates.previous_hosts
-                    typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
-                  host_selection_retry_max_attempts: 5
+                    retry_on: connect-failure,refused-stream,reset
+                    num_retries: 3
+                    # Envoy also takes max_interval for the timeout of each try, so it is not below the Check's.
+                    retry_back_off: {base_interval: 0.002s, max_interval: 60s}
+                    retry_host_predicate:
+                    - name: envoy.retry_host_predicates.previous_hosts
+                      typed_config: {"@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate}
+                    host_selection_retry_max_attempts: 5
               decoder_header_mutation_rules:
                 disallow_expression: {regex: "^(:authority|host|content-length)$"}
           - name: envoy.filters.http.router
@@ -80,7 +82,7 @@ static_resources:
   clusters:
   - name: bridge_grpc
     # Only a replica that gives no answer is ejected. The bridge's own 5xx say nothing about its health.
-    outlier_detection: &eject_the_dead
+    outlier_detection:
       split_external_local_origin_errors: true
       enforcing_consecutive_5xx: 0
       enforcing_success_rate: 0
@@ -90,7 +92,7 @@ static_resources:
       base_ejection_time: 2s
       max_ejection_time: 30s
     # By default only three requests may be retried at once.
-    circuit_breakers: &retry_them_all {thresholds: [{max_retries: 1024}]}
+    circuit_breakers: {thresholds: [{max_retries: 1024}]}
     typed_extension_protocol_options:
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -102,9 +104,19 @@ static_resources:
         - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 9001}}}
 
   - name: bridge_public
-    outlier_detection: *eject_the_dead
-    circuit_breakers: *retry_them_all
-    typed_extension_protocol_options: &same_protocol_as_the_client
+    # Only a replica that gives no answer is ejected. The bridge's own 5xx say nothing about its health.
+    outlier_detection:
+      split_external_local_origin_errors: true
+      enforcing_consecutive_5xx: 0
+      enforcing_success_rate: 0
+      enforcing_local_origin_success_rate: 0
+      max_ejection_percent: 50
+      interval: 1s
+      base_ejection_time: 2s
+      max_ejection_time: 30s
+    # By default only three requests may be retried at once.
+    circuit_breakers: {thresholds: [{max_retries: 1024}]}
+    typed_extension_protocol_options:
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
         use_downstream_protocol_config: {http_protocol_options: {}, http2_protocol_options: {}}
@@ -115,7 +127,10 @@ static_resources:
         - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8080}}}
 
   - name: app
-    typed_extension_protocol_options: *same_protocol_as_the_client
+    typed_extension_protocol_options:
+      envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+        "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+        use_downstream_protocol_config: {http_protocol_options: {}, http2_protocol_options: {}}
     load_assignment:
       cluster_name: app
       endpoints:

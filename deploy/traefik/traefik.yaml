@@ -1,5 +1,5 @@
 # Traefik in front of authzbridge's /forward-auth. The routes are in routes.yaml. The bridge needs
-# listen.http. The tests run both files, changing only the ports.
+# listen.http. authzbridge wiring --gateway traefik prints that file for your routes.
 #
 #   cd deploy/traefik && traefik --configFile traefik.yaml
 

@@ -23,6 +23,7 @@ func TestTheChartRefusesValuesThatCannotWorkAndSaysWhy(t *testing.T) {
 		"a time without its unit":        {"config.check.budget=200", "/config/check/budget"},
 		"a setting the chart writes":     {"config.listen.grpc=:1", "The chart writes config.listen"},
 		"TLS on a listener that is off":  {"tls.http.certFile=a,tls.http.keyFile=b", "only with mode: hold or mixed"},
+		"TLS on Cilium":                  {"tls.grpc.certFile=a,tls.grpc.keyFile=b", "Cilium calls the bridge in plain text"},
 		"replicas without Redis":         {"replicas=2", "Set config.redis, mode: hold, or replicas: 1"},
 		"sessions without Redis":         {"replicas=2,mode=hold,config.routes[0].login.provider=kanidm", "share sessions only through Redis"},
 		"a policy without a gateway":     {"networkPolicy.ciliumEntities=null", "shut the gateway out"},
@@ -82,7 +83,7 @@ func TestListenerTLSKeepsThePortAndUsesAMountedSecret(t *testing.T) {
 	cert, key := keyPair(t)
 	mustRun(t, n.kubectl("create", "secret", "generic", "serving", "--type="+string(corev1.SecretTypeTLS),
 		"--from-literal=tls.crt="+cert, "--from-literal=tls.key="+key))
-	n.install("cilium-kanidm", "--set=secrets={serving}",
+	n.install("cilium-kanidm", "--set=secrets={serving},networkPolicy.enabled=false,networkPolicy.ciliumEntities=null",
 		"--set=tls.grpc.certFile=/run/secrets/serving/tls.crt,tls.grpc.keyFile=/run/secrets/serving/tls.key")
 
 	if listener := n.config().Listen["grpc"]; !strings.Contains(string(listener), "tls.key") || n.listeners()[9001] != "grpc" {

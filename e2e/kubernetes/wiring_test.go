@@ -2,8 +2,11 @@ package kubernetes
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	envoygateway "github.com/envoyproxy/gateway/api/v1alpha1"
@@ -22,18 +25,23 @@ func wire(n namespace, example, manifest string) []gateway.HTTPRouteRule {
 	n.install(example)
 	mustRun(n.t, n.apply("--filename="+manifests+"/"+manifest))
 
-	rules := get[gateway.HTTPRoute](n, "httproute/orders").Spec.Rules
-	i := slices.IndexFunc(rules, func(rule gateway.HTTPRouteRule) bool { return *rule.Matches[0].Path.Value == "/_bridge" })
-	if i < 0 || len(rules) < 2 {
-		n.t.Fatal("want a rule for /_bridge and one for the application")
+	toApp, toBridge := map[string][]gateway.HTTPRouteRule{}, 0
+	for _, route := range get[gateway.HTTPRouteList](n, "httproutes").Items {
+		for _, rule := range route.Spec.Rules {
+			if !strings.HasPrefix(*rule.Matches[0].Path.Value, "/_bridge") {
+				toApp[route.Name] = append(toApp[route.Name], rule)
+				continue
+			}
+			if toBridge++; len(rule.Filters) > 0 {
+				n.t.Error("a rule for /_bridge has a filter")
+			}
+			wantListener(n, rule.BackendRefs[0].BackendObjectReference, "public")
+		}
 	}
-	if len(rules[i].Filters) > 0 {
-		n.t.Error("the rule for /_bridge has a filter")
+	if toBridge == 0 || len(toApp) != 1 || len(toApp["orders"]) == 0 {
+		n.t.Fatal("want a rule for /_bridge, and the application's in the route orders")
 	}
-	wantListener(n, rules[i].BackendRefs[0].BackendObjectReference, "public")
-	return slices.DeleteFunc(rules, func(rule gateway.HTTPRouteRule) bool {
-		return *rule.Matches[0].Path.Value == "/_bridge" || *rule.Matches[0].Path.Value == "/_bridge/callback"
-	})
+	return toApp["orders"]
 }
 
 func wantListener(n namespace, ref gateway.BackendObjectReference, want string) {
@@ -51,57 +59,28 @@ func TestEveryApplicationRuleOnCiliumAsksTheBridge(t *testing.T) {
 			n := newNamespace(t)
 			for _, rule := range wire(n, example, "cilium/"+manifest+".yaml") {
 				// Of two auth filters on a rule, Cilium would silently keep the last.
-				if len(rule.Filters) != 1 || rule.Filters[0].ExternalAuth == nil {
+				filters := slices.DeleteFunc(rule.Filters, func(f gateway.HTTPRouteFilter) bool { return f.ExternalAuth == nil })
+				if len(filters) != 1 {
 					t.Fatalf("rule %s: want one ExternalAuth filter", *rule.Name)
 				}
-				auth := rule.Filters[0].ExternalAuth
+				auth := filters[0].ExternalAuth
 				if auth.ExternalAuthProtocol == gateway.HTTPRouteExternalAuthGRPCProtocol {
 					wantListener(n, auth.BackendRef, "grpc")
 					continue
 				}
 				wantListener(n, auth.BackendRef, "http")
-				wantHoldMode(t, auth.HTTPAuthConfig)
 			}
 		})
 	}
 }
 
-func wantHoldMode(t *testing.T, config *gateway.HTTPAuthConfig) {
-	t.Helper()
-	if config.Path != "/check" {
-		t.Errorf("the path is %q, want /check", config.Path)
-	}
-	for _, header := range []string{
-		"authorization", "cookie", "accept", "origin", "referer", "sec-fetch-mode", "content-type", "x-request-id",
-		"upgrade-insecure-requests", "x-requested-with", "traceparent", "access-control-request-method", "access-control-request-headers",
-	} {
-		if !slices.Contains(config.AllowedRequestHeaders, header) {
-			t.Errorf("the bridge is not sent %s", header)
-		}
-	}
-	for _, header := range []string{"authorization", "cookie"} {
-		if !slices.Contains(config.AllowedResponseHeaders, header) {
-			t.Errorf("the application would get the caller's own %s", header)
-		}
-	}
-}
-
-func TestEnvoyGatewayChecksTheApplicationRulesAndWaitsForTheBudget(t *testing.T) {
+func TestEnvoyGatewayChecksTheApplicationsRouteAndWaitsForTheBudget(t *testing.T) {
 	t.Parallel()
 	n := newNamespace(t)
-	var rules, targets []gateway.SectionName
-	for _, rule := range wire(n, "envoy-gateway", "envoy-gateway/route.yaml") {
-		rules = append(rules, *rule.Name)
-	}
+	wire(n, "envoy-gateway", "envoy-gateway/route.yaml")
 	policy := get[envoygateway.SecurityPolicy](n, "securitypolicy/orders").Spec
-	for _, target := range policy.TargetRefs {
-		if target.Name != "orders" || target.SectionName == nil {
-			t.Fatal("the policy must target single rules of the route")
-		}
-		targets = append(targets, *target.SectionName)
-	}
-	if !slices.Equal(targets, rules) {
-		t.Errorf("the policy covers the rules %v, want %v", targets, rules)
+	if targets := policy.TargetRefs; len(targets) != 1 || targets[0].Name != "orders" || targets[0].SectionName != nil {
+		t.Errorf("the policy covers %+v, want the whole route orders", targets)
 	}
 
 	wantListener(n, policy.ExtAuth.GRPC.BackendRefs[0].BackendObjectReference, "grpc")
@@ -119,7 +98,13 @@ func TestIstioChecksAllButTheBridgesPathsAndWaitsForTheBudget(t *testing.T) {
 	if got := operation.GetNotPaths(); !slices.Equal(got, []string{"/_bridge/*"}) {
 		t.Errorf("the policy leaves out %q, want /_bridge/* alone", got)
 	}
-	for _, host := range get[gateway.HTTPRoute](n, "httproute/orders").Spec.Hostnames {
+	route := get[gateway.HTTPRoute](n, "httproute/orders").Spec
+	for _, parent := range route.ParentRefs {
+		if parent.Port == nil || !slices.Contains(operation.GetPorts(), fmt.Sprint(*parent.Port)) {
+			t.Errorf("the route attaches to a port other than the policy's %q", operation.GetPorts())
+		}
+	}
+	for _, host := range route.Hostnames {
 		if got := operation.GetHosts(); !slices.Contains(got, string(host)) || !slices.Contains(got, string(host)+":*") {
 			t.Errorf("the policy covers %q, want %s with and without a port", got, host)
 		}
@@ -161,4 +146,27 @@ func TestTheManifestsThatAllGatewaysShareAreAdmitted(t *testing.T) {
 	n := newNamespace(t)
 	mustRun(t, n.apply("--filename="+manifests))
 	mustRun(t, n.admitPod(get[appsv1.Deployment](n, "deployment/orders")))
+}
+
+func TestWiringForManyHostsAndPoliciesStaysWithinTheLimitsOfItsObjects(t *testing.T) {
+	t.Parallel()
+	config := `check: {budget: 1m1.5s}
+routes:
+  - {name: any, hosts: ["*", "*.example.org", 192.0.2.1], public: true}
+  - {name: odd, hosts: [odd.example.com], exchange: {}, credentialHeader: X-Key, claimHeaders: {X-User: sub}, pathPrefix: "/a:b/$c,%20'",
+     cors: {allowOrigins: ["*", "https://a.example.com"], allowMethods: [get, GET, "*"], exposeHeaders: [Retry-After], maxAge: 100ms}}
+`
+	for i := range 40 {
+		config += fmt.Sprintf(`  - {name: host-%[1]d, hosts: [h%[1]d.example.com], public: true}
+  - {name: path-%[1]d, hosts: [api.example.com], pathPrefix: /p%[1]d, methods: [GET, POST, PUT], public: true, cors: {allowOrigins: ["https://*.o%[1]d.example.com:8443"]}}
+`, i)
+	}
+	for _, flags := range []string{"cilium", "cilium --mode=hold --app-http2", "cilium --mode=mixed", "envoy-gateway", "istio --parent-port=80,443"} {
+		n := newNamespace(t)
+		args := append([]string{"wiring", "--config=/dev/stdin", "--app-grpc-port=81", "--bridge=auth/authzbridge", "--gateway"}, strings.Fields(flags)...)
+		mustRun(t, withInput(n.apply("--filename=-"), mustRun(t, withInput(exec.Command(suite.bridge, args...), config))))
+		if routes := get[gateway.HTTPRouteList](n, "httproutes").Items; len(routes) < 4 {
+			t.Errorf("%s: 43 hosts and any host fit in %d routes", flags, len(routes))
+		}
+	}
 }

@@ -37,7 +37,7 @@ env: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# TLS for the listeners grpc, http and public: {certFile, keyFile, clientCaFile} each.
+# TLS for the listeners grpc, http and public: {certFile, keyFile, clientCaFile} each. Not on Cilium.
 tls: {}
 
 # The pod's grace period follows from these two.

@@ -1,60 +1,69 @@
-# Hold mode for what a redirect can harm (uploads, gRPC, WebSockets), gRPC Check for the rest.
+# Printed by: authzbridge wiring --config FILE --gateway=cilium --mode=mixed
+# GET and HEAD take the gRPC Check, and may be redirected. WebSockets and all other methods are held.
 # Chart value: mode: mixed.
+#
+# A rule that you add is OPEN TO ANYONE until it has an ExternalAuth filter. So is any GRPCRoute for
+# these hosts, which cannot have one. Check with: authzbridge doctor --url
+#
+# Held requests must reach port 80 by HTTP/1.1. If Cilium may speak HTTP/2 to it, add --app-http2.
+
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata:
-  name: orders
+  name: "orders"
 spec:
-  parentRefs: [{name: main}]
-  hostnames: [orders.example.com]
+  parentRefs: [{name: "main"}]
+  hostnames: ["orders.example.com"]
   rules:
-    # A cold request finishes its exchange here, so this rule has no auth filter.
+    # Cold requests and logins finish here, so this rule has no auth filter.
     - name: bridge
       matches:
         - path: {type: PathPrefix, value: /_bridge}
-      backendRefs: [{name: authzbridge, port: 8080}]
+      backendRefs: [{name: "authzbridge", port: 8080}]
 
-    # A match on a method or header outranks the bare prefix below. gRPC calls are POSTs.
     - name: held
       matches:
-        - method: POST
-        - method: PUT
-        - method: PATCH
-        - headers: [{name: upgrade, type: RegularExpression, value: "(?i)websocket"}]
+        - path: {type: PathPrefix, value: "/"}
       filters:
         - type: ExternalAuth
           externalAuth:
             protocol: HTTP
-            backendRef: {name: authzbridge, port: 9002}
+            backendRef: {name: "authzbridge", port: 9002}
             http:
+              # With no allowedResponseHeaders, every header that the bridge sets replaces the client's.
               path: /check
-              allowedHeaders:  # add a route's credentialHeader, if it has one
-                - authorization
-                - cookie
-                - accept
-                - origin
-                - referer
-                - sec-fetch-mode
-                - upgrade-insecure-requests
-                - content-type
-                - x-forwarded-for
-                - x-request-id
-                - x-requested-with
-                - traceparent
-                - access-control-request-method
-                - access-control-request-headers
-              # Add each route's tokenHeader and claimHeaders: for one left out, the application
-              # gets whatever the client sent.
-              allowedResponseHeaders: [authorization, cookie]
-      backendRefs: [{name: orders, port: 80}]
+              allowedHeaders: ["authorization", "cookie", "accept", "origin", "referer", "sec-fetch-mode", "upgrade-insecure-requests", "content-type", "x-forwarded-for", "x-request-id", "x-requested-with", "traceparent", "access-control-request-method", "access-control-request-headers"]
+      backendRefs: [{name: "orders", port: 80}]
 
     - name: app
       matches:
-        - path: {type: PathPrefix, value: /}
+        - path: {type: PathPrefix, value: "/"}
+          method: GET
+        - path: {type: PathPrefix, value: "/"}
+          method: HEAD
       filters:
         - type: ExternalAuth
           externalAuth:
             protocol: GRPC
-            backendRef: {name: authzbridge, port: 9001}
+            backendRef: {name: "authzbridge", port: 9001}
             grpc: {}  # sends every header
-      backendRefs: [{name: orders, port: 80}]
+      backendRefs: [{name: "orders", port: 80}]
+
+    - name: websocket
+      matches:
+        - path: {type: PathPrefix, value: "/"}
+          method: GET
+          headers: [{name: upgrade, type: RegularExpression, value: ".+"}]
+      filters:
+        - type: ExternalAuth
+          externalAuth:
+            protocol: HTTP
+            backendRef: {name: "authzbridge", port: 9002}
+            http:
+              # With no allowedResponseHeaders, every header that the bridge sets replaces the client's.
+              path: /check
+              allowedHeaders: ["authorization", "cookie", "accept", "origin", "referer", "sec-fetch-mode", "upgrade-insecure-requests", "content-type", "x-forwarded-for", "x-request-id", "x-requested-with", "traceparent", "access-control-request-method", "access-control-request-headers"]
+        # A bridge that is shutting down answers Connection: close, which Cilium copies over the handshake's.
+        - type: RequestHeaderModifier
+          requestHeaderModifier: {set: [{name: Connection, value: Upgrade}]}
+      backendRefs: [{name: "orders", port: 80}]

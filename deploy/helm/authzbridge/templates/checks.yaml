@@ -19,6 +19,10 @@
   {{- fail "tls.http is set, but that listener runs only with mode: hold or mixed." }}
 {{- end }}
 
+{{- if and .tls .networkPolicy.ciliumEntities }}
+  {{- fail "Cilium calls the bridge in plain text and has no client certificate, so with tls every request would be refused. Remove tls, and turn on Cilium's WireGuard or IPsec encryption." }}
+{{- end }}
+
 {{- if and (gt (int .replicas) 1) (not .config.redis) }}
   {{- if ne .mode "hold" }}
     {{- fail "Without Redis a redirected client can return to a cold replica. Set config.redis, mode: hold, or replicas: 1." }}

@@ -37,7 +37,7 @@ func TestDoctorFollowsAHealthySystemHopByHop(t *testing.T) {
 	run := doctorThroughGateway(t, r)
 	run.WantHealthy(t)
 	run.WantSteps(t, "Configuration", "Bridge", "Bootstrapped", "Servable", "ListenersBound", "ProvidersWarmed",
-		"Exchange", "Check", "SlowPath", "Hop 1", "Hop 2", "Hop 3", "Keys", "Keys")
+		"Exchange", "Check", "SlowPath", "Hop 1", "Hop 2", "Hop 3", "Keys", "Keys", "Guarded", "Guarded", "Guarded")
 	for _, step := range run.Steps {
 		if step.Status != doctor.Passed || step.Resource == "" {
 			t.Errorf("want a passed step with its resource, got %+v", step)
@@ -108,6 +108,37 @@ func TestDoctorWithholdsTheTokenFromAnUnguardedApplication(t *testing.T) {
 		return false
 	})
 	doctorThroughGateway(t, r).WantFailure(t, "Check", "auth_filter_missing", "Put the authorization filter")
+}
+
+func TestDoctorFindsARuleThatSkipsTheBridgeAndSendsAnOpenApplicationNoWrite(t *testing.T) {
+	const config = rig.DefaultConfig + `  - {name: admin, hosts: ["*.shop.test"], pathPrefix: /admin, exchange: {provider: idp}}
+  - {name: reads, hosts: ["*.shop.test"], pathPrefix: /admin, methods: [OPTIONS], public: true}
+`
+	for want, c := range map[string]struct{ match, arrived string }{
+		"GET /admin: 200":                 {"{prefix: /admin}", "GET"},
+		"WebSocket /admin: 200":           {"{prefix: /admin, headers: [{name: upgrade, present_match: true}]}", "GET"},
+		"PUT /admin/authzbridge.doctor/":  {`{prefix: /admin, headers: [{name: ":method", string_match: {exact: PUT}}]}`, "PUT"},
+		"gRPC /admin/authzbridge.doctor/": {"{prefix: /admin, grpc: {}}", "POST"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			r := harness.Start(t, rig.Options{Config: config, EditEnvoy: strings.NewReplacer("routes:\n", `routes:
+              - match: `+c.match+`
+                route: {cluster: app}
+                typed_per_filter_config: {envoy.filters.http.ext_authz: {"@type": type.googleapis.com/envoy.config.route.v3.FilterConfig, disabled: true}}
+`).Replace})
+			r.App.Override(func(_ http.ResponseWriter, req *http.Request) bool {
+				if req.Method != c.arrived || req.Host != "authzbridge-doctor.shop.test" {
+					t.Errorf("the application got %s for %s", req.Method, req.Host)
+				}
+				return false
+			})
+			run := harness.Doctor(t, "", "--config", r.Bridges()[0].ConfigPath, "--url", r.URL())
+			failed := slices.DeleteFunc(run.Steps, func(s doctor.Step) bool { return s.Status != doctor.Failed })
+			if run.ExitStatus != 2 || len(failed) != 1 || failed[0].Diagnosis != "route_open" || !strings.HasPrefix(failed[0].Detail, want) || r.App.Hits() != 1 {
+				t.Errorf("got status %d after %d requests at the application, and %+v", run.ExitStatus, r.App.Hits(), failed)
+			}
+		})
+	}
 }
 
 func TestDoctorRecognisesTheGatewaysOwnEmpty403(t *testing.T) {

@@ -21,6 +21,8 @@ type answer struct {
 	location *url.URL
 	// gatewayDenial is Envoy's answer to a Check that failed: 403, no body, and no sign of an upstream.
 	gatewayDenial bool
+	// noRule is Envoy's own 404, for a host or path that it has no rule for.
+	noRule bool
 }
 
 func (a answer) String() string {
@@ -30,17 +32,21 @@ func (a answer) String() string {
 	return strings.TrimSpace(fmt.Sprintf("%d %.40s", a.status, cmp.Or(a.code, http.StatusText(a.status))))
 }
 
-// get makes one round trip and follows nothing. Each has its own connection, so that a balancer which
-// works by connection shows every replica.
 func (d *doctor) get(ctx context.Context, target *url.URL, header http.Header) (answer, error) {
-	req := (&http.Request{Method: http.MethodGet, URL: target, Host: d.host(), Header: http.Header{}}).WithContext(ctx)
-	if header != nil {
-		req.Header = header.Clone()
+	return d.send(ctx, http.Request{Method: http.MethodGet, URL: target, Host: d.host(), Header: header})
+}
+
+// send makes one round trip and follows nothing. Each has its own connection, so that a balancer which
+// works by connection shows every replica.
+func (d *doctor) send(ctx context.Context, r http.Request) (answer, error) {
+	req := r.Clone(ctx)
+	if req.Header == nil {
+		req.Header = http.Header{}
 	}
 	req.Header.Set("User-Agent", "authzbridge-doctor")
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true,
-		TLSClientConfig: &tls.Config{RootCAs: d.Roots, ServerName: (&url.URL{Host: d.host()}).Hostname()},
+		TLSClientConfig: &tls.Config{RootCAs: d.Roots, ServerName: (&url.URL{Host: req.Host}).Hostname()},
 	}
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
@@ -50,9 +56,10 @@ func (d *doctor) get(ctx context.Context, target *url.URL, header http.Header) (
 
 	a := answer{status: resp.StatusCode, code: resp.Header.Get(authz.CodeHeader)}
 	a.location, _ = resp.Location() // nil if there is none
-	if a.status == http.StatusForbidden && a.code == "" && resp.Header.Get("X-Envoy-Upstream-Service-Time") == "" {
+	denied, unknown := a.status == http.StatusForbidden, a.status == http.StatusNotFound && resp.Header.Get("Server") == "envoy"
+	if (denied || unknown) && a.code == "" && resp.Header.Get("X-Envoy-Upstream-Service-Time") == "" {
 		n, _ := io.CopyN(io.Discard, resp.Body, 1) // EOF is the case looked for
-		a.gatewayDenial = n == 0
+		a.gatewayDenial, a.noRule = denied && n == 0, unknown && n == 0
 	}
 	return a, nil
 }

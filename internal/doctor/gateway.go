@@ -22,13 +22,14 @@ func (d *doctor) checkGateway(ctx context.Context) {
 		d.note(ctx, "Gateway", "URL", skipped("give one with --url"))
 		return
 	}
-	route, reached := d.routeOfURL(), false
+	route, reached, checkFails := d.routeOfURL(), false, false
 	check := d.step(ctx, "Check", d.describe(d.URL), func(ctx context.Context, wait waitFunc) Finding {
 		wait("the gateway to refuse a request with no token")
 		a, err := d.get(ctx, d.URL, nil)
 		if reached = err == nil; !reached {
 			return diagnoseConnection(err)
 		}
+		checkFails = a.gatewayDenial
 		return judgeAnonymous(a, route)
 	})
 	if !reached {
@@ -58,6 +59,9 @@ func (d *doctor) checkGateway(ctx context.Context) {
 	}
 	if slow.Status == Passed {
 		d.checkKeys(ctx, ticket)
+	}
+	if d.cfg != nil && !checkFails {
+		d.checkHosts(ctx)
 	}
 }
 

@@ -27,6 +27,18 @@ func unguarded(detail string) Finding {
 		"If the gateway itself answered, as with a 404 or a redirect to https, correct --url or add a rule for it.")
 }
 
+func routeOpen(detail string) Finding {
+	return failed(detail, "route_open", "The bridge was not asked about these requests, which had no credential. The application may be open to anyone there.",
+		"Print the gateway's side again with `authzbridge wiring`, and compare. Look for a rule with no filter, a GRPCRoute, or a policy that names another route or is in another namespace.",
+		"If the gateway itself answered, as with a redirect, or this host is served by another gateway, give that one in --url.")
+}
+
+func hostUntried(detail string) Finding {
+	return warning(detail, "host_not_tried", "These requests reached neither the bridge nor the application, so they show nothing.",
+		"If the host is served by another gateway, run doctor with that one in --url. Otherwise give this one a rule and a certificate for it.",
+		"If time ran out, raise --timeout.")
+}
+
 func slowPathChecked(detail string) Finding {
 	return failed(detail, "bridge_route_filtered",
 		"The authorization filter runs on /_bridge/, so no cold request or login can finish. A missing rule and a rule with the filter left on it look the same.",

@@ -9,17 +9,10 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
-	"github.com/authzbridge/authzbridge/e2e/harness/holding"
+	"github.com/authzbridge/authzbridge/e2e/harness/contract"
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
 	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
-
-func holdGateway(t *testing.T, edit func(string) string) holding.Gateway {
-	opts := holding.Options()
-	opts.Envoy, opts.EditEnvoy = "hold.yaml", edit
-	r := harness.Cluster(t, opts)
-	return holding.Gateway{Rig: r, Origin: r.URL()}
-}
 
 // holdChecks returns how many decisions the replicas have made over one protocol.
 func holdChecks(t *testing.T, r *rig.Rig, protocol string) (sum int) {
@@ -32,7 +25,10 @@ func holdChecks(t *testing.T, r *rig.Rig, protocol string) (sum int) {
 }
 
 func TestHoldModeKeepsTheContract(t *testing.T) {
-	g := holdGateway(t, nil)
+	opts := contract.Options("http")
+	opts.Envoy = "hold.yaml"
+	r := harness.Cluster(t, opts)
+	g := contract.Gateway{Rig: r, Mode: contract.Hold, Address: r.Envoy.Address}
 	g.Run(t)
 	t.Run("a denial carries Envoy's request id", func(t *testing.T) {
 		// Envoy's ids are UUIDs. The bridge's own, for a request that brings none, have no dashes.
@@ -51,22 +47,20 @@ func TestHoldModeKeepsTheContract(t *testing.T) {
 	})
 	t.Run("a gRPC caller is told to retry, and when", func(t *testing.T) {
 		result := g.Do(rig.Call{
-			Method: http.MethodPost, Host: holding.FaultsHost, Target: "/down", Token: g.Rig.Provider.APIToken("grpc"),
+			Method: http.MethodPost, Host: contract.FaultsHost, Target: "/down", Token: g.Rig.Provider.APIToken("grpc"),
 			Header: http.Header{"Content-Type": {"application/grpc"}},
 		})
 		if result.Header.Get("Grpc-Status") != "14" || result.Header.Get("Grpc-Retry-Pushback-Ms") == "" {
 			t.Errorf("want UNAVAILABLE with pushback, got %v", result.Header)
 		}
 	})
+	t.Run("X-Forwarded-Uri twice is refused on /forward-auth", func(t *testing.T) {
+		harness.Denied(t, r.Do(rig.Call{Target: "http://" + r.Bridges()[0].Hold + "/forward-auth", Header: http.Header{
+			"X-Forwarded-Host": {contract.APIHost}, "X-Forwarded-Method": {"GET"}, "X-Forwarded-Uri": {"/public/", "/admin"},
+		}}), http.StatusBadRequest, "request_malformed")
+	})
 	harness.NoDrops(t, g.Rig)
-	t.Run("nothing passes while the bridge is down", func(t *testing.T) { g.RunBridgeDown(t, http.StatusForbidden) })
-}
-
-func TestHoldModePassesCustomHeadersOnceTheyAreListed(t *testing.T) {
-	holdGateway(t, strings.NewReplacer(
-		"- exact: accept\n", "- exact: accept\n                - exact: x-api-key\n",
-		"- exact: authorization\n", "- exact: authorization\n                    - exact: x-app-token\n                    - exact: x-user\n",
-	).Replace).RunCustomHeaders(t)
+	g.RunLifecycle(t, http.StatusForbidden)
 }
 
 func TestHoldModeAnswersBeforeEnvoyGivesUpOnASilentProvider(t *testing.T) {

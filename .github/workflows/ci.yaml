@@ -30,6 +30,8 @@ jobs:
           - test-interop
           - test-browser
           - test-keycloak
+          - test-gateways
+          - lint-gateways
           - test-valkey
           - test-monitoring
           - test-load

@@ -23,6 +23,10 @@ type Call struct {
 	Token  string
 	Header http.Header
 	Body   []byte
+	// Chunked sends the body with no declared length.
+	Chunked bool
+	// Transport replaces the rig's own.
+	Transport *http.Transport
 	// NoFollow returns the first response, even a redirect.
 	NoFollow bool
 	Jar      http.CookieJar
@@ -69,13 +73,15 @@ func (r *Rig) Do(call Call) (result Result) {
 	if err != nil {
 		return Result{Err: err}
 	}
-	req.Host = call.Host
+	if req.Host = call.Host; call.Chunked {
+		req.ContentLength = -1
+	}
 	maps.Copy(req.Header, call.Header)
 	if call.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+call.Token)
 	}
 
-	client := http.Client{Transport: hopRecorder{r.transport, &result.Hops}, Jar: call.Jar, Timeout: 45 * time.Second}
+	client := http.Client{Transport: hopRecorder{cmp.Or(call.Transport, r.transport), &result.Hops}, Jar: call.Jar, Timeout: 45 * time.Second}
 	if call.NoFollow {
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	}

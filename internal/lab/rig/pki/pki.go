@@ -31,10 +31,11 @@ func NewCA(t testing.TB) *Cert {
 }
 
 // Issue returns a certificate for a server on loopback or a client, with name as its common name.
-func (ca *Cert) Issue(t testing.TB, name string) *Cert {
+// It is good for hosts too.
+func (ca *Cert) Issue(t testing.TB, name string, hosts ...string) *Cert {
 	return create(t, ca, &x509.Certificate{
 		Subject:  pkix.Name{CommonName: name},
-		DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		DNSNames: append(hosts, "localhost"), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	})

@@ -1,4 +1,4 @@
-package holding
+package contract
 
 import (
 	"bytes"
@@ -16,15 +16,25 @@ import (
 
 func (g Gateway) coldRequests(t *testing.T) {
 	calls := map[string]rig.Call{
-		"get":    {Target: "/a%2Fb/c;v=1?q=a+b&r=%2F&flag"},
+		"get":    {Target: "/a%20b/c;v=1?q=a+b&r=%2F&flag"},
 		"post":   {Method: http.MethodPost, Target: "/orders?dry", Body: []byte(`{"item": 7}`)},
-		"upload": {Method: http.MethodPut, Target: "/files/large", Body: bytes.Repeat([]byte("0123456789"), 1e6)},
+		"upload": {Method: http.MethodPut, Target: "/files/small", Body: bytes.Repeat([]byte("0123456789"), 6000)},
 		"delete": {Method: http.MethodDelete, Target: "/orders/7"},
 	}
+	if !g.Normalizes {
+		calls["slash"] = rig.Call{Target: "/a%2Fb"}
+	}
+	if g.Mode != GRPC {
+		calls["large"] = rig.Call{Method: http.MethodPut, Target: "/files/large", Body: bytes.Repeat([]byte("0123456789"), 1e6)}
+		calls["stream"] = rig.Call{Method: http.MethodDelete, Target: "/orders", Body: []byte(`[7, 8]`), Chunked: true}
+	}
 	for account, call := range calls {
-		call.Token, call.NoFollow, call.Header = g.Rig.Provider.APIToken(account), true, http.Header{"Cookie": {"theme=dark; lang=en"}}
+		call.Token, call.Header = g.Rig.Provider.APIToken(account), http.Header{"Cookie": {"theme=dark; lang=en"}}
 		result := g.Do(call)
 		harness.Intact(t, result, call, account)
+		if (len(result.Hops) == 1) != g.holds(call.Method) {
+			t.Errorf("%s: want held = %t, got %+v", account, g.holds(call.Method), result.Hops)
+		}
 		if result.Echo != nil {
 			wantHeader(t, result.Echo.Header, "Cookie", "theme=dark; lang=en")
 			if result.Echo.Host != APIHost {
@@ -53,21 +63,52 @@ func (g Gateway) publicRoutes(t *testing.T) {
 
 func (g Gateway) spoofedForwarding(t *testing.T) {
 	// Each of these is public, so a header that was believed would let the POST through.
-	g.arrive(t, rig.Call{Method: http.MethodPost, Host: "open.example.com", Target: "/readable"})
+	g.arrive(t, rig.Call{Method: http.MethodPost, Host: PageHost, Target: "/readable"})
 	g.arrive(t, rig.Call{Method: http.MethodPost, Target: "/public"})
 	g.arrive(t, rig.Call{Target: "/readable"})
 
-	all := http.Header{"X-Forwarded-Host": {"open.example.com"}, "X-Forwarded-Uri": {"/public"}, "X-Forwarded-Method": {"GET"}}
+	all := http.Header{"X-Forwarded-Host": {PageHost}, "X-Forwarded-Uri": {"/public"}, "X-Forwarded-Method": {"GET"}}
 	g.deny(t, rig.Call{Method: http.MethodPost, Target: "/readable", Header: all}, http.StatusUnauthorized, "token_missing")
+	twice := http.Header{"X-Forwarded-Uri": {"/public/", "/admin"}}
+	g.deny(t, rig.Call{Target: "/admin", Header: twice}, http.StatusUnauthorized, "token_missing")
 	for name, values := range all {
 		g.deny(t, rig.Call{Method: http.MethodPost, Target: "/readable", Header: http.Header{name: values}}, http.StatusUnauthorized, "token_missing")
 	}
 }
 
+// spoofedOutputs uses two methods, since mixed mode has a check for each.
 func (g Gateway) spoofedOutputs(t *testing.T) {
-	echo := g.arrive(t, rig.Call{Target: "/public", Header: http.Header{"X-User": {"root", "admin"}, "X_user": {"root"}}})
-	wantHeader(t, echo.Header, "X-User")
-	wantHeader(t, echo.Header, "X_user")
+	forged := http.Header{"X-User": {"root", "admin"}, "X-App-Token": {"forged"}, "X-Api-Key": {g.Rig.Provider.APIToken("keyed")}}
+	if !g.Normalizes {
+		forged["X_user"], forged["X_app-Token"] = []string{"root"}, []string{"forged"}
+	}
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		public := g.arrive(t, rig.Call{Method: method, Target: "/public", Header: forged}).Header
+		for name := range forged {
+			wantHeader(t, public, name)
+		}
+
+		keyed := g.arrive(t, rig.Call{Method: method, Target: "/keyed", Token: "unrelated", Header: forged}).Header
+		wantHeader(t, keyed, "X-User", "keyed")
+		for _, name := range []string{"X-Api-Key", "Authorization", "X_user", "X_app-Token"} {
+			wantHeader(t, keyed, name)
+		}
+		if tokens := keyed.Values("X-App-Token"); len(tokens) != 1 || claims.Of(tokens[0]).Text("sub") != "keyed" {
+			t.Errorf("X-App-Token has %d values, and is not just the exchanged token", len(tokens))
+		}
+	}
+}
+
+func (g Gateway) noStrayHeaders(t *testing.T) {
+	echo := g.arrive(t, rig.Call{
+		Method: http.MethodPost, Token: g.Rig.Provider.APIToken("tidy"), Body: []byte("{}"),
+		Header: http.Header{"Origin": {g.Origin(PageHost)}, "Content-Type": {"application/json"}},
+	})
+	wantHeader(t, echo.Header, "Content-Type", "application/json")
+	wantHeader(t, echo.Header, "Content-Length", "2")
+	for _, name := range []string{"Vary", "Access-Control-Allow-Origin", "Date", "Connection", "X-Envoy-Auth-Headers-To-Remove"} {
+		wantHeader(t, echo.Header, name)
+	}
 }
 
 func (g Gateway) tokensStayInside(t *testing.T) {
@@ -82,22 +123,4 @@ func (g Gateway) tokensStayInside(t *testing.T) {
 			t.Errorf("%s: want %d, got %s", target, status, result)
 		}
 	}
-}
-
-// RunCustomHeaders tests a gateway whose file lists X-Api-Key as a credentialHeader, X-App-Token as a
-// tokenHeader and X-User as a claim's header, in the way that its comments ask.
-func (g Gateway) RunCustomHeaders(t *testing.T) {
-	echo := g.arrive(t, rig.Call{Target: "/keyed", Token: "unrelated", Header: http.Header{
-		"X-Api-Key": {g.Rig.Provider.APIToken("keyed")}, "X-App-Token": {"forged"}, "X-User": {"root", "admin"},
-	}})
-	wantHeader(t, echo.Header, "X-User", "keyed")
-	wantHeader(t, echo.Header, "X-Api-Key")
-	wantHeader(t, echo.Header, "Authorization")
-	if tokens := echo.Header.Values("X-App-Token"); len(tokens) != 1 || claims.Of(tokens[0]).Text("sub") != "keyed" {
-		t.Errorf("X-App-Token has %d values, and is not just the exchanged token", len(tokens))
-	}
-
-	echo = g.arrive(t, rig.Call{Target: "/public", Header: http.Header{"X-Api-Key": {"secret"}, "X-App-Token": {"forged"}}})
-	wantHeader(t, echo.Header, "X-Api-Key")
-	wantHeader(t, echo.Header, "X-App-Token")
 }

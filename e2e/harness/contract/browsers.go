@@ -1,4 +1,4 @@
-package holding
+package contract
 
 import (
 	"encoding/json"
@@ -15,27 +15,34 @@ import (
 )
 
 func (g Gateway) crossOrigin(t *testing.T) {
-	call := rig.Call{Header: http.Header{"Origin": {pageOrigin}}}
+	call := rig.Call{Header: http.Header{"Origin": {g.Origin(PageHost)}}}
 	answers := []rig.Result{g.deny(t, call, http.StatusUnauthorized, "token_missing")}
 	// With forward auth the application's own responses need the application's own headers.
-	if call.Token = g.Rig.Provider.APIToken("page"); !g.ForwardAuth {
+	if call.Token = g.Rig.Provider.APIToken("page"); g.Mode != ForwardAuth {
 		answers = append(answers, g.Do(call))
 		harness.Intact(t, answers[1], call, "page")
 	}
 	for _, answer := range answers {
-		wantHeader(t, answer.Header, "Access-Control-Allow-Origin", pageOrigin)
+		wantHeader(t, answer.Header, "Access-Control-Allow-Origin", g.Origin(PageHost))
 		wantHeader(t, answer.Header, "Access-Control-Allow-Credentials", "true")
 		wantHeader(t, answer.Header, "Access-Control-Expose-Headers", "Authzbridge-Code, WWW-Authenticate, Retry-After")
-		wantHeader(t, answer.Header, "Vary", "Origin")
+		if !slices.Contains(answer.Header.Values("Vary"), "Origin") {
+			t.Errorf("Vary is %q", answer.Header.Values("Vary"))
+		}
+	}
+
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		call.Method, call.Target = method, "/public"
+		wantHeader(t, g.Do(call).Header, "Access-Control-Allow-Origin")
 	}
 }
 
 func (g Gateway) preflights(t *testing.T) {
 	call := rig.Call{Method: http.MethodOptions, Token: "the-callers", Header: http.Header{
-		"Origin": {pageOrigin}, "Access-Control-Request-Method": {"PUT"}, "Access-Control-Request-Headers": {"authorization"},
+		"Origin": {g.Origin(PageHost)}, "Access-Control-Request-Method": {"PUT"}, "Access-Control-Request-Headers": {"authorization"},
 		"Cookie": {"theme=dark"}, "X-User": {"root"},
 	}}
-	if g.ForwardAuth {
+	if g.Mode == ForwardAuth {
 		echo := g.arrive(t, call)
 		wantHeader(t, echo.Header, "Access-Control-Request-Method", "PUT")
 		for _, name := range []string{"Authorization", "Cookie", "X-User"} {
@@ -56,7 +63,7 @@ func (g Gateway) preflights(t *testing.T) {
 
 func (g Gateway) metadata(t *testing.T) {
 	challenge := g.deny(t, rig.Call{}, http.StatusUnauthorized, "token_missing").Header.Get("WWW-Authenticate")
-	named, ok := strings.CutPrefix(strings.TrimSuffix(challenge, `"`), `Bearer resource_metadata="http://`+APIHost)
+	named, ok := strings.CutPrefix(strings.TrimSuffix(challenge, `"`), `Bearer resource_metadata="`+g.Origin(APIHost))
 	if !ok {
 		t.Fatalf("the challenge is %q", challenge)
 	}
@@ -67,14 +74,21 @@ func (g Gateway) metadata(t *testing.T) {
 		}
 		result := g.Do(rig.Call{Target: target})
 		if json.Unmarshal(result.Body, &document) != nil || result.Status != http.StatusOK ||
-			strings.TrimSuffix(document.Resource, "/") != "http://"+APIHost || !slices.Equal(document.Servers, []string{g.Rig.Provider.Issuer()}) {
+			strings.TrimSuffix(document.Resource, "/") != g.Origin(APIHost) || !slices.Equal(document.Servers, []string{g.Rig.Provider.Issuer()}) {
 			t.Errorf("%s gave %s", target, result)
+		}
+
+		preflight := rig.Call{Method: http.MethodOptions, Target: target, Header: http.Header{
+			"Origin": {"https://elsewhere.example.com"}, "Access-Control-Request-Method": {"GET"},
+		}}
+		if result := g.Do(preflight); result.Status/100 != 2 {
+			t.Errorf("a preflight for %s gave %s", target, result)
 		}
 	}
 }
 
 func (g Gateway) login(t *testing.T) {
-	origin, err := url.Parse(g.Origin)
+	origin, err := url.Parse(g.Origin(wikiHost))
 	harness.Must(t, err)
 	// A long address makes the login set several cookies at once.
 	for name, target := range map[string]string{"short address": "/page?id=7", "long address": "/page?q=" + strings.Repeat("x", 6000)} {
@@ -96,8 +110,23 @@ func (g Gateway) login(t *testing.T) {
 			jar.SetCookies(origin, []*http.Cookie{{Name: "theme", Value: "dark"}})
 			wantHeader(t, g.arrive(t, script).Header, "Cookie", "theme=dark")
 
+			g.latin1Cookie(t, jar.Cookies(origin))
+
 			g.Do(rig.Call{Method: http.MethodPost, Host: origin.Host, Target: "/_bridge/logout", Jar: jar, NoFollow: true})
 			g.deny(t, script, http.StatusUnauthorized, "login_required")
 		})
 	}
+}
+
+// latin1Cookie sends a byte that is not UTF-8 beside the session. The echo shows such a byte as U+FFFD.
+func (g Gateway) latin1Cookie(t *testing.T, cookies []*http.Cookie) {
+	line := "name=Jos\xe9"
+	for _, cookie := range cookies {
+		line += "; " + cookie.String()
+	}
+	want := "name=Jos\uFFFD"
+	if g.ReplacesLatin1 || !g.holds(http.MethodGet) {
+		want = "name=Jos!"
+	}
+	wantHeader(t, g.arrive(t, rig.Call{Host: wikiHost, Header: http.Header{"Cookie": {line}}}).Header, "Cookie", want+"; theme=dark")
 }

@@ -36,10 +36,12 @@ type Authorizer struct {
 	live atomic.Pointer[snapshot]
 	// waiting counts the gRPC Checks that wait for a provider.
 	waiting atomic.Int64
-	held    *held.Pool
-	lag     timing.Lag
-	clocks  *timing.Clocks
-	rush    *timing.Rush
+	// postponed counts the fetches that wait for a rush to end.
+	postponed atomic.Int64
+	held      *held.Pool
+	lag       timing.Lag
+	clocks    *timing.Clocks
+	rush      *timing.Rush
 }
 
 // snapshot is an Authorizer under one Config. A request is decided by one from start to end.

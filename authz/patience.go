@@ -9,7 +9,6 @@ import (
 
 	"github.com/authzbridge/authzbridge/authz/internal/client"
 	"github.com/authzbridge/authzbridge/authz/internal/held"
-	"github.com/authzbridge/authzbridge/authz/internal/timing"
 	"github.com/authzbridge/authzbridge/exchange"
 )
 
@@ -39,8 +38,9 @@ type Patience struct {
 	// should then end, because the process's timers are late.
 	isCheck   bool
 	lagMargin time.Duration
-	// late says that the Check has already used much of its time, and inRush that many others have too.
-	late, inRush bool
+	// queued is how much of the Check's time had gone when it arrived, and inRush says that many are late.
+	queued time.Duration
+	inRush bool
 
 	// provider is the one that the current step needs, and known says that the subject is known to be good.
 	provider *exchange.Client
@@ -126,16 +126,6 @@ func (p *Patience) waitInCheck(end time.Time, soonest time.Duration) (context.Co
 		stopWaiting()
 	}
 	return ctx, stopWaiting
-}
-
-// yieldToRush lets a burst of Checks have the CPU before their exchanges do. An exchange can wait a
-// moment, and a Check cannot.
-func (p *Patience) yieldToRush() {
-	if p.isCheck && p.request.whyNoRedirect() == "" {
-		if p.inRush = p.snapshot.rush.Observe(p.provider.Name(), p.late, !p.provider.Health().Measured); p.inRush {
-			p.provider.Delay(timing.RushTime)
-		}
-	}
 }
 
 // giveUpAfter is the longest that the request is kept waiting for the current provider, in all.

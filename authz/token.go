@@ -37,6 +37,9 @@ func (s *snapshot) exchange(rt *route, r *Request, subject string, p *Patience) 
 	case p.MinLife > 0 && entry.Expires.Sub(now) < p.MinLife:
 		return deny(tooShortLived(rt, subject))
 	}
+	if p.redirected {
+		s.cache.Announce(p.ctx, key)
+	}
 	if entry.Due(now) {
 		s.cache.Refresh(p.ctx, key, s.newExchangeJob(rt, r, subject).refresh)
 	}
@@ -52,12 +55,15 @@ func (s *snapshot) awaitToken(rt *route, r *Request, subject string, key cache.K
 		return entry, true, err
 	}
 	p.yieldToRush()
-	fetch := s.cache.Fetch(p.ctx, key,
-		cache.Interest{Deadline: p.giveUpAt(), KeepUntil: p.since.Add(p.giveUpAfter())},
-		s.newExchangeJob(rt, r, subject).queue(exchange.Caller{
-			Known: p.known, Address: p.clientAddress().String(), Since: p.since, GiveUpAfter: p.giveUpAfter(), Admitted: p.redirected,
-			SkipDelay: p.isCheck && r.whyNoRedirect() != "",
-		}))
+	interest := cache.Interest{Deadline: p.giveUpAt(), KeepUntil: p.since.Add(p.giveUpAfter())}
+	queue := s.newExchangeJob(rt, r, subject).queue(exchange.Caller{
+		Known: p.known, Address: p.clientAddress().String(), Since: p.since, GiveUpAfter: p.giveUpAfter(), Admitted: p.redirected,
+		SkipDelay: p.isCheck && r.whyNoRedirect() != "",
+	})
+	if p.tooLateForRedis(key) && s.postpone(p.ctx, key, interest, queue) {
+		return entry, false, nil
+	}
+	fetch := s.cache.Fetch(p.ctx, key, interest, queue)
 	defer func() {
 		fetch.Leave(p.ctx.Err() == nil && !p.displaced)
 		s.telemetry.CountLookup(entry.Shared)

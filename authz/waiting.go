@@ -106,7 +106,7 @@ func (s *snapshot) checkPatience(ctx context.Context, r *Request, received time.
 		queued = min(max(now.Sub(received), 0), c.Budget)
 	}
 	return &Patience{
-		ctx: ctx, snapshot: s, request: r, since: now, isCheck: true, lagMargin: lagMargin, late: queued > c.Budget/10,
+		ctx: ctx, snapshot: s, request: r, since: now, isCheck: true, lagMargin: lagMargin, queued: queued,
 		providerUntil: now.Add(wait - queued),
 		storeUntil:    now.Add(max(usable-queued, min(minStoreWait, budget/4))),
 	}

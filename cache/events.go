@@ -21,6 +21,7 @@ const (
 	heartbeatEvent = "h"
 	storedEvent    = "s" // a lease was released, and a value stored
 	releasedEvent  = "r" // a lease was released with nothing stored
+	announcedEvent = "a" // a stored value is about to be asked for
 )
 
 const (
@@ -40,6 +41,7 @@ type events struct {
 	log     *slog.Logger
 
 	waiters    waiters
+	announced  announcements
 	subscribed atomic.Bool
 	working    atomic.Bool
 	replicas   atomic.Int64
@@ -135,9 +137,16 @@ func (e *events) handle(event string) {
 		if subject == e.id && !e.working.Swap(true) {
 			e.waiters.wakeAll()
 		}
-	case storedEvent, releasedEvent:
-		if len(subject) == len(name{}) {
-			e.waiters.wake(name([]byte(subject)), kind == storedEvent)
+	case storedEvent, releasedEvent, announcedEvent:
+		if len(subject) != len(name{}) {
+			return
+		}
+		n := name([]byte(subject))
+		if kind != releasedEvent {
+			e.announced.add(n)
+		}
+		if kind != announcedEvent {
+			e.waiters.wake(n, kind == storedEvent)
 		}
 	}
 }

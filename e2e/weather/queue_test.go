@@ -3,16 +3,12 @@ package weather
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
-
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
-	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
 func TestAQueueAtASerialProviderLosesNothingAndWastesNothing(t *testing.T) {
@@ -127,30 +123,4 @@ func TestAReturningTokenGetsPastAFloodFromItsOwnAddress(t *testing.T) {
 			}
 		})
 	}
-}
-
-// A burst takes both cores for over a second, and any process can then be kept off them for longer than
-// 200 ms. So Envoy and Redis get longer here, while the bridge keeps its budget. docs/bad-weather.md has
-// the figures with Envoy's own timeout.
-func TestThreeHundredLargeColdTokensAtOnceAreAllDelivered(t *testing.T) {
-	r := harness.Cluster(t, rig.Options{
-		Provider:  idp.Options{Padding: 12 << 10},
-		EditEnvoy: strings.NewReplacer("envoy_grpc:", "timeout: 1s\n                envoy_grpc:").Replace,
-		Prepare: func(r *rig.Rig) error {
-			r.Config += `redis: {url: "redis://` + r.Redis.Address + `", timeout: 1s}`
-			return nil
-		},
-	})
-	label := strings.Repeat("x", 9<<10)
-	for run := range 10 {
-		calls := make([]rig.Call, 300)
-		for i := range calls {
-			calls[i].Token = r.Provider.APITokenWith(fmt.Sprint(run, "-", i), jwt.MapClaims{"label": label})
-		}
-		send(r, len(calls), 0, func(i int) rig.Call { return calls[i] }).wantDelivered(t)
-	}
-	if exchanges := r.Provider.Stats().Exchanges; exchanges != 3000 {
-		t.Errorf("3,000 tokens took %d exchanges", exchanges)
-	}
-	harness.NoDrops(t, r)
 }

@@ -25,7 +25,8 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 		return Decision{Reply: denialFor(err), CORS: site.corsHeaders(nil, r)}
 	}
 	if reply, ok := s.metadata(site, r, wellKnownMetadataPath); ok {
-		return Decision{Reply: reply, preflight: r.isPreflight()}
+		// Forward auth passes a preflight to the application, so its path must not lead anywhere else.
+		return Decision{Reply: reply, preflight: r.isPreflight() && match.IsUnambiguous(r.path())}
 	}
 
 	rt, err := site.paths.Find(r.routedMethod(), r.path())

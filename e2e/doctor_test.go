@@ -110,15 +110,18 @@ func TestDoctorWithholdsTheTokenFromAnUnguardedApplication(t *testing.T) {
 	doctorThroughGateway(t, r).WantFailure(t, "Check", "auth_filter_missing", "Put the authorization filter")
 }
 
-func TestDoctorFindsARuleThatSkipsTheBridgeAndSendsAnOpenApplicationNoWrite(t *testing.T) {
+func TestDoctorFindsARuleThatSkipsTheBridgeAndStopsThere(t *testing.T) {
 	const config = rig.DefaultConfig + `  - {name: admin, hosts: ["*.shop.test"], pathPrefix: /admin, exchange: {provider: idp}}
   - {name: reads, hosts: ["*.shop.test"], pathPrefix: /admin, methods: [OPTIONS], public: true}
+  - {name: dav, hosts: ["*"], pathPrefix: /dav, methods: [PROPFIND], exchange: {provider: idp}}
+  - {name: rest, hosts: ["*"], public: true}
 `
 	for want, c := range map[string]struct{ match, arrived string }{
-		"GET /admin: 200":                 {"{prefix: /admin}", "GET"},
-		"WebSocket /admin: 200":           {"{prefix: /admin, headers: [{name: upgrade, present_match: true}]}", "GET"},
-		"PUT /admin/authzbridge.doctor/":  {`{prefix: /admin, headers: [{name: ":method", string_match: {exact: PUT}}]}`, "PUT"},
-		"gRPC /admin/authzbridge.doctor/": {"{prefix: /admin, grpc: {}}", "POST"},
+		"GET /admin: 200":                   {"{prefix: /admin}", "GET"},
+		"WebSocket /admin: 200":             {"{prefix: /admin, headers: [{name: upgrade, present_match: true}]}", "GET"},
+		"PUT /admin/authzbridge.doctor/":    {`{prefix: /admin, headers: [{name: ":method", string_match: {exact: PUT}}]}`, "PUT"},
+		"gRPC /admin/authzbridge.doctor/":   {"{prefix: /admin, grpc: {}}", "POST"},
+		"PROPFIND /dav/authzbridge.doctor/": {"{prefix: /dav}", "PROPFIND"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := harness.Start(t, rig.Options{Config: config, EditEnvoy: strings.NewReplacer("routes:\n", `routes:
@@ -127,7 +130,7 @@ func TestDoctorFindsARuleThatSkipsTheBridgeAndSendsAnOpenApplicationNoWrite(t *t
                 typed_per_filter_config: {envoy.filters.http.ext_authz: {"@type": type.googleapis.com/envoy.config.route.v3.FilterConfig, disabled: true}}
 `).Replace})
 			r.App.Override(func(_ http.ResponseWriter, req *http.Request) bool {
-				if req.Method != c.arrived || req.Host != "authzbridge-doctor.shop.test" {
+				if req.Method != c.arrived || !strings.HasPrefix(req.Host, "authzbridge-doctor") {
 					t.Errorf("the application got %s for %s", req.Method, req.Host)
 				}
 				return false

@@ -54,6 +54,14 @@ func TestHoldModeKeepsTheContract(t *testing.T) {
 			t.Errorf("want UNAVAILABLE with pushback, got %v", result.Header)
 		}
 	})
+	t.Run("a gateway's list must have the very name that the bridge sets", func(t *testing.T) {
+		for copies, want := range map[string]string{"authorization,X-User": "", "authorization,x_user": "gateway_misconfigured"} {
+			target := "http://" + r.Bridges()[0].Hold + "/check;authzbridge-copies=" + copies + "/"
+			if result := r.Do(rig.Call{Target: target, Host: contract.APIHost, Token: r.Provider.APIToken("listed")}); result.Err != nil || result.Code != want {
+				t.Errorf("%s: want the code %q, got %s", copies, want, result)
+			}
+		}
+	})
 	t.Run("X-Forwarded-Uri twice is refused on /forward-auth", func(t *testing.T) {
 		harness.Denied(t, r.Do(rig.Call{Target: "http://" + r.Bridges()[0].Hold + "/forward-auth", Header: http.Header{
 			"X-Forwarded-Host": {contract.APIHost}, "X-Forwarded-Method": {"GET"}, "X-Forwarded-Uri": {"/public/", "/admin"},

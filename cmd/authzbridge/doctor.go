@@ -27,8 +27,8 @@ a GET through the gateway hop by hop. The gates are those of the running bridge
 if one answers at listen.admin, and are otherwise tried from this machine.
 
 With --url it also asks that gateway for every protected host and prefix with no
-credential, and fails if the bridge is not asked. Where a GET is refused it tries
-the other methods too, and sends each write to a path that does not exist.
+credential, and fails if the bridge is not asked. It tries reads first, and then
+writes, each with no body and to a path that does not exist.
 
 The token goes to one route's provider and to the origin of --url, and is never
 printed. The exit status is 0 if no check failed, 2 if one did, and 1 if the

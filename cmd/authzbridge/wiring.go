@@ -35,10 +35,9 @@ On Cilium, take --mode hold unless you have a reason not to.`,
 	flags.StringVar(&opts.Listen, "listen", "", "the `ADDRESS` that envoy, caddy or nginx listens on (default 127.0.0.1:10000)")
 	flags.StringVar(&opts.Admin, "admin", "", "the `ADDRESS` of envoy's admin listener, or off (default 127.0.0.1:9901)")
 	flags.StringVar(&opts.Parent, "parent", "", "the Gateway object, as `[NAMESPACE/]NAME` (default main)")
-	flags.UintSliceVar(&opts.ParentPorts, "parent-port", nil, "each `PORT` of an istio Gateway to attach to and protect (default 443)")
+	flags.StringSliceVar(&opts.ParentPorts, "parent-port", nil, "each `PORT[:POD_PORT]` of an istio Gateway to attach to and protect (default 443)")
 	flags.StringSliceVar(&opts.Hosts, "host", nil, "print manifests only for this `HOST` of the routes; may be repeated")
 	flags.BoolVar(&opts.MeshConfig, "mesh-config", false, "print istio's extension provider in place of the manifests")
-	flags.Lookup("parent-port").DefValue = "" // or the help would end in "(default [])"
 	cobra.CheckErr(cmd.MarkFlagRequired("gateway"))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -161,7 +161,7 @@ routes:
   - {name: path-%[1]d, hosts: [api.example.com], pathPrefix: /p%[1]d, methods: [GET, POST, PUT], public: true, cors: {allowOrigins: ["https://*.o%[1]d.example.com:8443"]}}
 `, i)
 	}
-	for _, flags := range []string{"cilium", "cilium --mode=hold --app-http2", "cilium --mode=mixed", "envoy-gateway", "istio --parent-port=80,443"} {
+	for _, flags := range []string{"cilium", "cilium --mode=hold --app-http2", "cilium --mode=mixed", "envoy-gateway", "istio --parent-port=80,443:8443"} {
 		n := newNamespace(t)
 		args := append([]string{"wiring", "--config=/dev/stdin", "--app-grpc-port=81", "--bridge=auth/authzbridge", "--gateway"}, strings.Fields(flags)...)
 		mustRun(t, withInput(n.apply("--filename=-"), mustRun(t, withInput(exec.Command(suite.bridge, args...), config))))

@@ -29,44 +29,47 @@ type probe struct {
 
 func (p probe) String() string { return cmp.Or(p.kind, p.method) + " " + p.path }
 
-// probesOf returns the requests by which a gateway's rules can differ under one prefix. A write that got
-// through should change nothing, so it has a made-up path, no body, and a condition that cannot hold.
-func probesOf(prefix string) []probe {
-	madeUp := strings.TrimSuffix(prefix, "/") + "/authzbridge.doctor/" + rand.Text()[:8]
-	never := http.Header{"If-Match": {`"authzbridge-doctor"`}}
-	return []probe{
+// probesOf returns the requests by which a gateway's rules can differ under one prefix, reads first. A
+// write that got through should change nothing, so it has a made-up path, no body, and a condition that
+// cannot hold. methods are those that the prefix's routes list.
+func probesOf(prefix string, methods []string) []probe {
+	madeUp, never := strings.TrimSuffix(prefix, "/")+"/authzbridge.doctor/"+rand.Text()[:8], []string{`"authzbridge-doctor"`}
+	probes := []probe{
 		{"", http.MethodGet, prefix, nil},
 		{"", http.MethodHead, prefix, nil},
 		{"", http.MethodOptions, prefix, nil},
 		{"WebSocket", http.MethodGet, prefix, http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}},
-		{"gRPC", http.MethodPost, madeUp, http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}},
-		{"", http.MethodPost, madeUp, never},
-		{"", http.MethodPut, madeUp, never},
-		{"", http.MethodPatch, madeUp, never},
-		{"", http.MethodDelete, madeUp, never},
 	}
+	for _, method := range append([]string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}, methods...) {
+		if !slices.ContainsFunc(probes, func(p probe) bool { return p.method == method }) {
+			probes = append(probes, probe{"", method, madeUp, http.Header{"If-Match": never}})
+		}
+	}
+	return append(probes, probe{"gRPC", http.MethodPost, madeUp, http.Header{"If-Match": never, "Content-Type": {"application/grpc"}, "Te": {"trailers"}}})
 }
 
 // checkHosts looks for a way past the bridge, with a step for each host that has a protected route.
 // Every request goes to the address in URL, whatever its host.
 func (d *doctor) checkHosts(ctx context.Context) {
-	prefixes, public := map[string][]string{}, map[string]bool{}
-	for _, route := range d.cfg.Authz.Routes.Routes() {
-		if public[route.Name] = route.Public; !route.Public {
-			for _, pattern := range route.Hosts {
-				prefixes[pattern] = append(prefixes[pattern], route.PathPrefix)
+	table := d.cfg.Authz.Routes
+	methods, public := map[string]map[string][]string{}, map[string]bool{} // by host and prefix; by name
+	for _, route := range table.Routes() {
+		if public[route.Name] = route.Public; route.Public {
+			continue
+		}
+		for _, pattern := range route.Hosts {
+			if methods[pattern] == nil {
+				methods[pattern] = map[string][]string{}
 			}
+			methods[pattern][route.PathPrefix] = append(methods[pattern][route.PathPrefix], route.Methods...)
 		}
 	}
-	for _, pattern := range slices.Sorted(maps.Keys(prefixes)) {
-		host := strings.Replace(pattern, "*", "authzbridge-doctor", 1)
-		if pattern == "*" {
-			host = d.host()
-		}
+	for _, pattern := range slices.Sorted(maps.Keys(methods)) {
+		host := d.hostFor(pattern)
 		var lists [][]probe
-		for _, prefix := range slices.Compact(slices.Sorted(slices.Values(prefixes[pattern]))) {
-			lists = append(lists, slices.DeleteFunc(probesOf(prefix), func(p probe) bool {
-				return public[d.cfg.Authz.Routes.RouteOf(p.method, host, p.path)]
+		for _, prefix := range slices.Sorted(maps.Keys(methods[pattern])) {
+			lists = append(lists, slices.DeleteFunc(probesOf(prefix, methods[pattern][prefix]), func(p probe) bool {
+				return public[table.RouteOf(p.method, host, p.path)]
 			}))
 		}
 		d.step(ctx, "Guarded", pattern, func(ctx context.Context, wait waitFunc) Finding {
@@ -74,6 +77,14 @@ func (d *doctor) checkHosts(ctx context.Context) {
 			return d.probeHost(ctx, host, lists)
 		})
 	}
+}
+
+// hostFor returns a host that gets a pattern's routes. For "*" the URL's is best, as it has a certificate.
+func (d *doctor) hostFor(pattern string) string {
+	if pattern == "*" && slices.Contains(d.routeOfURL().Hosts, "*") {
+		return d.host()
+	}
+	return strings.Replace(pattern, "*", "authzbridge-doctor", 1)
 }
 
 func (d *doctor) probeHost(ctx context.Context, host string, lists [][]probe) Finding {
@@ -97,25 +108,21 @@ func (d *doctor) probeHost(ctx context.Context, host string, lists [][]probe) Fi
 	return passed("the bridge refused all %d requests with no token", len(slices.Concat(lists...)))
 }
 
-// probePrefix describes the first request that got through, and the first that showed nothing. It stops
-// at the former, so an application that is wide open is sent no write.
+// probePrefix stops at the first request that the bridge does not answer, and describes it.
 func (d *doctor) probePrefix(ctx context.Context, host string, list []probe) (open, untried string) {
-	for _, p := range list {
-		target := &url.URL{Scheme: d.URL.Scheme, Host: d.URL.Host}
+	for i, p := range list {
+		target := &url.URL{Scheme: d.URL.Scheme, Host: d.URL.Host, RawPath: p.path}
 		target.Path, _ = url.PathUnescape(p.path) // a route's prefix is valid
-		target.RawPath = p.path
 		switch a, err := d.send(ctx, http.Request{Method: p.method, URL: target, Host: host, Header: p.header}); {
 		case err != nil:
 			return "", fmt.Sprintf("%s: %s", p, diagnoseConnection(err).Detail)
-		case a.gatewayDenial, a.noRule:
-			if untried = cmp.Or(untried, fmt.Sprintf("%s: %s, from the gateway", p, a)); p.method == http.MethodGet {
-				return "", untried
-			}
+		case a.noRule && i == 0:
+			return "", fmt.Sprintf("%s: %s, from the gateway", p, a)
 		case a.code == "":
 			return fmt.Sprintf("%s: %s", p, a), ""
 		}
 	}
-	return "", untried
+	return "", ""
 }
 
 func listed(lines []string) string {

@@ -28,9 +28,9 @@ func unguarded(detail string) Finding {
 }
 
 func routeOpen(detail string) Finding {
-	return failed(detail, "route_open", "The bridge was not asked about these requests, which had no credential. The application may be open to anyone there.",
+	return failed(detail, "route_open", "These requests had no credential, and it was not the bridge that answered. The application may be open to anyone there.",
 		"Print the gateway's side again with `authzbridge wiring`, and compare. Look for a rule with no filter, a GRPCRoute, or a policy that names another route or is in another namespace.",
-		"If the gateway itself answered, as with a redirect, or this host is served by another gateway, give that one in --url.")
+		"If this host is served by another gateway, give that one in --url. A 403 with no body may also be a Check that failed.")
 }
 
 func hostUntried(detail string) Finding {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +15,8 @@ type kubernetes struct {
 	HTTPRoutes         []httpRoute
 	// CheckHeaders are what Cilium shows an HTTP check.
 	CheckHeaders []string
-	// PolicyHosts are the hosts of Istio's policy. None means all.
-	PolicyHosts []string
+	// ListenerPorts are the ports of an Istio Gateway, and PodPorts those behind them.
+	ListenerPorts, PodPorts []string
 }
 
 // objectName has no namespace for an object that is beside the route.
@@ -77,31 +76,4 @@ func (p *plan) forCilium() error {
 		return fmt.Errorf("routes: an HTTPRoute lists at most %d headers, in %d bytes; use fewer different names, or --mode grpc", maxListItems, maxListBytes)
 	}
 	return p.forKubernetes()
-}
-
-func (p *plan) forIstio() error {
-	if len(p.ParentPorts) == 0 {
-		p.ParentPorts = []uint{443}
-	}
-	if p.ParentPorts = slices.Compact(slices.Sorted(slices.Values(p.ParentPorts))); p.ParentPorts[0] == 0 || slices.Max(p.ParentPorts) > math.MaxUint16 {
-		return errors.New("--parent-port: use ports from 1 to 65535")
-	}
-	if err := p.forKubernetes(); err != nil {
-		return err
-	}
-	for _, route := range p.HTTPRoutes {
-		// Istio compares the Host header with its port, which a client is free to add. A pattern cannot be
-		// open at both ends, so a wildcard host could be got round.
-		if len(route.Hosts) == 0 || slices.ContainsFunc(route.Hosts, func(host string) bool { return strings.HasPrefix(host, "*") }) {
-			p.PolicyHosts = nil
-			p.warn("Istio cannot match a wildcard host with a port, so the policy covers every host of the Gateway; the bridge denies those that have no route")
-			return nil
-		}
-		if route.HasBridgeRule {
-			for _, host := range route.Hosts {
-				p.PolicyHosts = append(p.PolicyHosts, host, host+":*")
-			}
-		}
-	}
-	return nil
 }

@@ -83,7 +83,7 @@ func (p *plan) locate(host, app string) error {
 func (p *plan) listener(l config.Listener, host string) (address, error) {
 	switch {
 	case l.TLS != nil && p.Gateway == "cilium":
-		return address{}, fmt.Errorf("%s.tls: Cilium calls the bridge in plain text; remove it, and turn on Cilium's WireGuard or IPsec encryption", l.Key)
+		return address{}, fmt.Errorf("%s.tls: the wiring for Cilium calls the bridge in plain text; remove it, and turn on Cilium's WireGuard or IPsec encryption", l.Key)
 	case l.TLS != nil:
 		p.warn("%s has tls, and the output calls it in plain text; add the gateway's TLS settings for that backend", l.Key)
 	}

@@ -41,9 +41,9 @@ type Options struct {
 	// Listen and Admin are the addresses of a gateway that runs from a file. Admin may be "off".
 	Listen, Admin string
 
-	// Parent is the Gateway object as [NAMESPACE/]NAME, and ParentPorts are its ports, for Istio.
+	// Parent is the Gateway object as [NAMESPACE/]NAME, and ParentPorts are its ports as PORT[:POD_PORT], for Istio.
 	Parent      string
-	ParentPorts []uint
+	ParentPorts []string
 	// Hosts, if set, leaves out the configuration's other hosts.
 	Hosts []string
 	// MeshConfig prints Istio's extension provider in place of the manifests.

@@ -53,6 +53,12 @@ func normalForms(path string) ([]string, error) {
 	return forms, nil
 }
 
+// IsUnambiguous reports whether path has no dot segment or bad escape, however it is read.
+func IsUnambiguous(path string) bool {
+	_, err := normalForms(path)
+	return err == nil
+}
+
 // isPlain reports whether path is already normal, as nearly all are.
 func isPlain(path string) bool {
 	for i := range len(path) {

@@ -1,10 +1,10 @@
 # Printed by: authzbridge wiring --config FILE --gateway=envoy-gateway
 #
-# The SecurityPolicy covers whole HTTPRoutes, so a rule that you add or rename stays protected. An
-# HTTPRoute that you add or rename, or a GRPCRoute, is OPEN TO ANYONE until the policy names it.
+# A SecurityPolicy covers a whole HTTPRoute, so a rule that you add or rename stays protected. An
+# HTTPRoute that you add or rename, or a GRPCRoute, is OPEN TO ANYONE until a policy names it.
 # Check with: authzbridge doctor --url
 
-# The policy comes first, so that no route is applied without it.
+# Each route has a policy, which comes first so that the route is never applied without it.
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: SecurityPolicy
 metadata:
@@ -42,7 +42,7 @@ spec:
       timeouts: {request: 0s}  # the default of 15 s would cut off long calls and streams
       backendRefs: [{name: "orders", port: 80}]
 ---
-# Cold requests and logins finish here, so the SecurityPolicy leaves this route out.
+# Cold requests and logins finish here, so this route has no SecurityPolicy.
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata:

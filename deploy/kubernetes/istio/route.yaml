@@ -2,10 +2,11 @@
 # First declare the provider authzbridge, with a timeout of 10s: --mesh-config prints it.
 #
 # The AuthorizationPolicy must be in the Gateway's namespace. Anywhere else it is ignored, and the
-# application is OPEN TO ANYONE. So is a host or port that you add to a route and not to the policy.
+# application is OPEN TO ANYONE. So it is if the gateway's pods listen on other ports than the policy's,
+# and so is a host or port that you add to a route and not to the policy.
 # Check with: authzbridge doctor --url
 
-# The policy comes first, so that no route is applied without it.
+# Each route has a policy, which comes first so that the route is never applied without it.
 apiVersion: security.istio.io/v1
 kind: AuthorizationPolicy
 metadata:
@@ -18,7 +19,7 @@ spec:
   rules:
     - to:
         - operation:
-            # Without ports, the policy would also catch the Gateway's TCP listeners.
+            # The ports of the gateway's pods. Without any, the policy would also catch its TCP listeners.
             ports: ["443"]
             # Istio compares the Host header with its port, which a client is free to add.
             hosts: ["orders.example.com", "orders.example.com:*"]

@@ -84,6 +84,10 @@ func (g Gateway) metadata(t *testing.T) {
 		if result := g.Do(preflight); result.Status/100 != 2 {
 			t.Errorf("a preflight for %s gave %s", target, result)
 		}
+		preflight.Target += "/../../admin"
+		if result := g.Do(preflight); result.Echo != nil {
+			t.Errorf("a preflight for %s reached the application", preflight.Target)
+		}
 	}
 }
 

@@ -46,7 +46,7 @@ routes:
     exchange: {provider: idp, scopes: [read]}
     credentialHeader: X-Api-Key
     tokenHeader: X-App-Token
-    claimHeaders: {X-User: sub}
+    claimHeaders: {X-User: sub, Remote_User: sub}
   - name: admin
     hosts: [api.example.com]
     pathPrefix: /admin

@@ -78,7 +78,7 @@ func (g Gateway) spoofedForwarding(t *testing.T) {
 
 // spoofedOutputs uses two methods, since mixed mode has a check for each.
 func (g Gateway) spoofedOutputs(t *testing.T) {
-	forged := http.Header{"X-User": {"root", "admin"}, "X-App-Token": {"forged"}, "X-Api-Key": {g.Rig.Provider.APIToken("keyed")}}
+	forged := http.Header{"X-User": {"root", "admin"}, "Remote-User": {"root"}, "X-App-Token": {"forged"}, "X-Api-Key": {g.Rig.Provider.APIToken("keyed")}}
 	if !g.Normalizes {
 		forged["X_user"], forged["X_app-Token"] = []string{"root"}, []string{"forged"}
 	}
@@ -90,7 +90,8 @@ func (g Gateway) spoofedOutputs(t *testing.T) {
 
 		keyed := g.arrive(t, rig.Call{Method: method, Target: "/keyed", Token: "unrelated", Header: forged}).Header
 		wantHeader(t, keyed, "X-User", "keyed")
-		for _, name := range []string{"X-Api-Key", "Authorization", "X_user", "X_app-Token"} {
+		wantHeader(t, keyed, "Remote_user", "keyed")
+		for _, name := range []string{"X-Api-Key", "Authorization", "Remote-User", "X_user", "X_app-Token"} {
 			wantHeader(t, keyed, name)
 		}
 		if tokens := keyed.Values("X-App-Token"); len(tokens) != 1 || claims.Of(tokens[0]).Text("sub") != "keyed" {

@@ -20,7 +20,7 @@
 {{- end }}
 
 {{- if and .tls .networkPolicy.ciliumEntities }}
-  {{- fail "Cilium calls the bridge in plain text and has no client certificate, so with tls every request would be refused. Remove tls, and turn on Cilium's WireGuard or IPsec encryption." }}
+  {{- fail "The wiring for Cilium calls the bridge in plain text, and Cilium has no client certificate, so with tls every request would be refused. Remove tls, and turn on Cilium's WireGuard or IPsec encryption." }}
 {{- end }}
 
 {{- if and (gt (int .replicas) 1) (not .config.redis) }}

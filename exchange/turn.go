@@ -72,7 +72,8 @@ func (t *Turn) Exchange(ctx context.Context) (Token, error) {
 func (t *Turn) Leave() { t.turn.Finish(schedule.Outcome{}) }
 
 // Delay starts no exchange for d, so as to leave the CPU to something more pressing. It does not hold
-// back what is urgent, nor a queue that has waited for 400 ms.
+// back what is urgent, nor a queue that has waited for 400 ms. For up to 3 s after it, exchanges begin
+// 10 ms apart.
 func (c *Client) Delay(d time.Duration) { c.scheduler.Delay(d) }
 
 // inTurn queues a request about token for up to the client's timeout, and sends it.

@@ -49,9 +49,6 @@ type Request struct {
 	SkipDelay bool
 }
 
-// maxDelay is the longest that Delay holds back a queue.
-const maxDelay = 400 * time.Millisecond
-
 // Scheduler is safe for concurrent use.
 type Scheduler struct {
 	mu       sync.Mutex
@@ -61,6 +58,8 @@ type Scheduler struct {
 	inFlight int
 	// delayUntil holds back a queue that is new. queuedSince is when it was last empty.
 	delayUntil, queuedSince time.Time
+	// nextStart spaces the turns after a delay.
+	nextStart time.Time
 	// wake dispatches at the end of a delay, and when a probe is due.
 	wake *time.Timer
 }
@@ -114,13 +113,6 @@ func (s *Scheduler) TryJoin() *Turn {
 	return t
 }
 
-// Delay starts no turn for d, unless it is urgent or the queue has waited for maxDelay.
-func (s *Scheduler) Delay(d time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.delayUntil = later(s.delayUntil, time.Now().Add(d))
-}
-
 // whyHopeless returns why waiting would not help t, which is queued, or nil if it might.
 func (s *Scheduler) whyHopeless(t *Turn, now time.Time) error {
 	deadline := t.Deadline()
@@ -156,7 +148,7 @@ func (s *Scheduler) maySend(now time.Time) bool {
 
 // dispatch hands out every turn that can begin now.
 func (s *Scheduler) dispatch(now time.Time) {
-	delayEnd := s.queuedSince.Add(min(max(s.delayUntil.Sub(s.queuedSince), 0), maxDelay))
+	delayEnd := s.delayEnd()
 	for s.queue.size() > 0 && s.maySend(now) && (s.queue.urgent > 0 || !now.Before(delayEnd)) {
 		t := s.queue.next(s.usefulAfter(now), now.Add(2*s.pace.slow(now)))
 		if s.outage.down() {
@@ -164,6 +156,10 @@ func (s *Scheduler) dispatch(now time.Time) {
 		}
 		s.queue.serve(t)
 		s.start(t, now)
+		if s.spacesAfter(t, now) {
+			s.nextStart = now.Add(spacing)
+			delayEnd = s.nextStart
+		}
 	}
 
 	if s.wake != nil {

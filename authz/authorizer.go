@@ -35,13 +35,12 @@ type Authorizer struct {
 
 	live atomic.Pointer[snapshot]
 	// waiting counts the gRPC Checks that wait for a provider.
-	waiting atomic.Int64
-	// postponed counts the fetches that wait for a rush to end.
-	postponed atomic.Int64
+	waiting   atomic.Int64
 	held      *held.Pool
 	lag       timing.Lag
 	clocks    *timing.Clocks
 	rush      *timing.Rush
+	postponed *postponed
 }
 
 // snapshot is an Authorizer under one Config. A request is decided by one from start to end.
@@ -56,7 +55,10 @@ func New(opts Options, config Config) (*Authorizer, error) {
 	if opts.Cache == nil {
 		return nil, &ConfigError{Message: "a cache is required"}
 	}
-	a := &Authorizer{cache: opts.Cache, sessions: opts.Sessions, held: new(held.Pool), clocks: new(timing.Clocks), rush: new(timing.Rush)}
+	a := &Authorizer{
+		cache: opts.Cache, sessions: opts.Sessions,
+		held: new(held.Pool), clocks: new(timing.Clocks), rush: new(timing.Rush), postponed: new(postponed),
+	}
 	if err := a.Update(config); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
 package authz
 
 import (
-	"context"
+	"sync"
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz/internal/timing"
@@ -31,21 +31,37 @@ func (p *Patience) yieldToRush() {
 // its way back from the slow path has been announced, and does look.
 func (p *Patience) tooLateForRedis(key cache.Key) bool {
 	s := p.snapshot
-	return p.inRush && p.queued-s.clocks.Behind() > s.Check.Budget/4 && s.cache.Events() && !s.cache.Announced(key)
-}
-
-// postpone fetches a token once the rush should be over, so that a client which follows no redirect still
-// finds its token warm. It reports false if too many are postponed already.
-func (a *Authorizer) postpone(ctx context.Context, key cache.Key, interest cache.Interest, queue cache.Queue) bool {
-	if a.postponed.Add(1) > maxPostponed {
-		a.postponed.Add(-1)
+	if !p.inRush || p.queued-s.clocks.Behind() <= s.Check.Budget/4 || !s.cache.Events() || s.cache.Announced(key) {
 		return false
 	}
+	// Only the queue can tell that a request has no hope, so one that may have none must meet it now.
+	health := p.provider.Health()
+	return health.Outage == nil && health.Soonest < postponeTime && p.giveUpAfter() >= 5*postponeTime
+}
+
+// postponed holds the keys whose fetch waits for a rush to end. The zero value is ready.
+type postponed struct {
+	mu   sync.Mutex
+	keys map[cache.Key]bool
+}
+
+// add runs fetch once the rush should be over, so that a client which follows no redirect still finds its
+// token warm. It reports false if there is no room, or if key is there already: no request is put off twice.
+func (p *postponed) add(key cache.Key, fetch func()) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.keys[key] || len(p.keys) == maxPostponed {
+		return false
+	}
+	if p.keys == nil {
+		p.keys = map[cache.Key]bool{}
+	}
+	p.keys[key] = true
 	time.AfterFunc(postponeTime, func() {
-		defer a.postponed.Add(-1)
-		if !a.cache.Announced(key) {
-			a.cache.Fetch(ctx, key, interest, queue).Leave(true)
-		}
+		fetch()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.keys, key)
 	})
 	return true
 }

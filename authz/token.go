@@ -60,7 +60,7 @@ func (s *snapshot) awaitToken(rt *route, r *Request, subject string, key cache.K
 		Known: p.known, Address: p.clientAddress().String(), Since: p.since, GiveUpAfter: p.giveUpAfter(), Admitted: p.redirected,
 		SkipDelay: p.isCheck && r.whyNoRedirect() != "",
 	})
-	if p.tooLateForRedis(key) && s.postpone(p.ctx, key, interest, queue) {
+	if ctx := p.ctx; p.tooLateForRedis(key) && s.postponed.add(key, func() { s.cache.Fetch(ctx, key, interest, queue).Leave(true) }) {
 		return entry, false, nil
 	}
 	fetch := s.cache.Fetch(p.ctx, key, interest, queue)

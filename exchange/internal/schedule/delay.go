@@ -26,6 +26,10 @@ func (s *Scheduler) delayEnd() time.Time {
 // spacesAfter reports whether the turn after t has to wait for spacing. That must cost no request, so
 // it ends when the queue grows old or long, and is not for requests that have little time.
 func (s *Scheduler) spacesAfter(t *Turn, now time.Time) bool {
-	return now.Sub(s.delayUntil) < spacedFor && now.Sub(s.queuedSince) < spacedFor &&
-		s.queue.size() < min(s.queue.capacity/2, int(spacedFor/spacing)) && t.GiveUpAfter >= 3*spacedFor
+	if now.Sub(s.delayUntil) >= spacedFor || now.Sub(s.queuedSince) >= spacedFor ||
+		s.queue.size() >= min(s.queue.capacity/2, int(spacedFor/spacing)) {
+		return false
+	}
+	deadline := t.Deadline() // zero while nobody waits
+	return deadline.IsZero() || deadline.Sub(now) > 2*spacedFor+s.pace.slow(now)
 }

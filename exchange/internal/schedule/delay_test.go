@@ -9,7 +9,7 @@ import (
 func TestTurnsAreSpacedAfterADelayUnlessThatCouldCostARequest(t *testing.T) {
 	for name, c := range map[string]struct {
 		capacity, queued, want int
-		giveUpAfter            time.Duration
+		timeLeft               time.Duration
 	}{
 		"a short queue":               {1000, 20, 3, time.Minute},
 		"a queue that is half full":   {20, 20, 11 + 2, time.Minute},
@@ -18,8 +18,9 @@ func TestTurnsAreSpacedAfterADelayUnlessThatCouldCostARequest(t *testing.T) {
 	} {
 		onBench(t, 1000, c.capacity, func(b bench) {
 			b.Delay(maxDelay)
+			deadline := time.Now().Add(c.timeLeft)
 			for i := range c.queued {
-				b.join(fmt.Sprint("a", i), func(r *Request) { r.GiveUpAfter = c.giveUpAfter })
+				b.join(fmt.Sprint("a", i), func(r *Request) { r.Deadline = func() time.Time { return deadline } })
 			}
 			time.Sleep(maxDelay + 2*spacing)
 			if got := len(b.inFlightNames()); got != c.want {

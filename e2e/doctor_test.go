@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/tls"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -141,6 +142,18 @@ func TestDoctorFindsARuleThatSkipsTheBridgeAndStopsThere(t *testing.T) {
 				t.Errorf("got status %d after %d requests at the application, and %+v", run.ExitStatus, r.App.Hits(), failed)
 			}
 		})
+	}
+}
+
+func TestDoctorTellsAMissingRuleFromAnOpenOne(t *testing.T) {
+	const only = `{prefix: /, headers: [{name: ":method", string_match: {exact: %s}}]}`
+	for match, want := range map[string]doctor.Status{
+		fmt.Sprintf(only, "GET"): doctor.Passed, fmt.Sprintf(only, "PUT"): doctor.Passed, "{prefix: /elsewhere}": doctor.Warning,
+	} {
+		r := harness.Start(t, rig.Options{EditEnvoy: strings.NewReplacer("{prefix: /}", match, "upgrade_configs: [{upgrade_type: websocket}]", "").Replace})
+		if step := harness.Doctor(t, "", "--config", r.Bridges()[0].ConfigPath, "--url", r.URL()).Step(t, "Guarded"); step.Status != want {
+			t.Errorf("with a rule for %s, got %+v", match, step)
+		}
 	}
 }
 

@@ -56,7 +56,8 @@ func (d *doctor) send(ctx context.Context, r http.Request) (answer, error) {
 
 	a := answer{status: resp.StatusCode, code: resp.Header.Get(authz.CodeHeader)}
 	a.location, _ = resp.Location() // nil if there is none
-	denied, unknown := a.status == http.StatusForbidden, a.status == http.StatusNotFound && strings.HasSuffix(resp.Header.Get("Server"), "envoy")
+	notFound := a.status == http.StatusNotFound || resp.Header.Get("Grpc-Status") == "12"
+	denied, unknown := a.status == http.StatusForbidden, notFound && strings.HasSuffix(resp.Header.Get("Server"), "envoy")
 	if (denied || unknown) && a.code == "" && resp.Header.Get("X-Envoy-Upstream-Service-Time") == "" {
 		n, _ := io.CopyN(io.Discard, resp.Body, 1) // EOF is the case looked for
 		a.gatewayDenial, a.noRule = denied && n == 0, unknown && n == 0

@@ -68,9 +68,10 @@ func (d *doctor) checkHosts(ctx context.Context) {
 		host := d.hostFor(pattern)
 		var lists [][]probe
 		for _, prefix := range slices.Sorted(maps.Keys(methods[pattern])) {
-			lists = append(lists, slices.DeleteFunc(probesOf(prefix, methods[pattern][prefix]), func(p probe) bool {
-				return public[table.RouteOf(p.method, host, p.path)]
-			}))
+			isPublic := func(p probe) bool { return public[table.RouteOf(p.method, host, p.path)] }
+			if list := slices.DeleteFunc(probesOf(prefix, methods[pattern][prefix]), isPublic); len(list) > 0 {
+				lists = append(lists, list)
+			}
 		}
 		d.step(ctx, "Guarded", pattern, func(ctx context.Context, wait waitFunc) Finding {
 			wait("the gateway to refuse each request with no token")
@@ -108,21 +109,24 @@ func (d *doctor) probeHost(ctx context.Context, host string, lists [][]probe) Fi
 	return passed("the bridge refused all %d requests with no token", len(slices.Concat(lists...)))
 }
 
-// probePrefix stops at the first request that the bridge does not answer, and describes it.
+// probePrefix describes the first request that got through, and stops there. If the gateway has no rule
+// for any, it says that instead.
 func (d *doctor) probePrefix(ctx context.Context, host string, list []probe) (open, untried string) {
-	for i, p := range list {
+	untried = fmt.Sprintf("%s: the gateway has no rule for it", list[0].path)
+	for _, p := range list {
 		target := &url.URL{Scheme: d.URL.Scheme, Host: d.URL.Host, RawPath: p.path}
 		target.Path, _ = url.PathUnescape(p.path) // a route's prefix is valid
 		switch a, err := d.send(ctx, http.Request{Method: p.method, URL: target, Host: host, Header: p.header}); {
 		case err != nil:
 			return "", fmt.Sprintf("%s: %s", p, diagnoseConnection(err).Detail)
-		case a.noRule && i == 0:
-			return "", fmt.Sprintf("%s: %s, from the gateway", p, a)
-		case a.code == "":
+		case a.code != "":
+			untried = ""
+		case a.noRule, a.gatewayDenial && p.header.Get("Upgrade") != "": // an Envoy without WebSockets refuses them so
+		default:
 			return fmt.Sprintf("%s: %s", p, a), ""
 		}
 	}
-	return "", ""
+	return "", untried
 }
 
 func listed(lines []string) string {

@@ -83,7 +83,6 @@ func sendGRPCStream(ctx context.Context, conn *grpc.ClientConn, req request) err
 func webSocketClient() client {
 	return client{name: "WebSocket (coder/websocket)", shapes: map[protocol][]shape{http1: {get}}, send: func(ctx context.Context, req request) (string, error) {
 		conn, resp, err := websocket.Dial(ctx, req.url(), &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
-			Host:       req.track.host,
 			HTTPHeader: http.Header{"Authorization": {"Bearer " + req.token}},
 			HTTPClient: &http.Client{Transport: &http.Transport{TLSClientConfig: req.track.tlsConfig(), DisableKeepAlives: true}},
 		})

@@ -1,5 +1,4 @@
-// Package interop tests the bridge with other people's programs: clients through Envoy, and the
-// proxies that use forward auth.
+// Package interop tests the bridge with other people's programs: their clients, through Envoy.
 package interop
 
 import (
@@ -29,9 +28,9 @@ func readFromCheckout(t *testing.T, path string) string {
 }
 
 // pinned returns a program that make installed. PATH is not searched, as the docs name the versions.
-func pinned(t *testing.T, group, name string) string {
+func pinned(t *testing.T, name string) string {
 	t.Helper()
-	path := inCheckout(t, filepath.Join(".tools", group, "bin", name))
+	path := inCheckout(t, filepath.Join(".tools", "clients", "bin", name))
 	if _, err := os.Stat(path); err != nil {
 		t.Fatalf("%s is missing; install it with: make test-interop", name)
 	}

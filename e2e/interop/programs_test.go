@@ -49,7 +49,7 @@ func scripted(name, version string, shapes map[protocol][]shape, program string,
 }
 
 func curlClient(t *testing.T, name string, flags ...string) client {
-	curl := pinned(t, "clients", "curl")
+	curl := pinned(t, "curl")
 	return client{name: name, version: "curl " + versionOf(t, curl, "--version"), shapes: everything(), send: func(ctx context.Context, req request) (string, error) {
 		status, _, err := run(ctx, req, curl, slices.Concat(
 			[]string{"-q", "-sS", "-o", "/dev/null", "-w", "%{http_code}", "--cacert", req.track.ca.CertFile, "-H", "Authorization: Bearer " + req.token, req.url()},
@@ -61,7 +61,7 @@ func curlClient(t *testing.T, name string, flags ...string) client {
 }
 
 func wgetClient(t *testing.T) client {
-	wget := pinned(t, "clients", "wget")
+	wget := pinned(t, "wget")
 	shapes := map[protocol][]shape{http1: {get, post, upload}}
 	return client{name: "wget", version: "wget " + versionOf(t, wget, "--version"), shapes: shapes, send: func(ctx context.Context, req request) (string, error) {
 		args := []string{"--no-config", "--no-hsts", "-nv", "-S", "-O", "/dev/null", "--ca-certificate", req.track.ca.CertFile, "--header", "Authorization: Bearer " + req.token, req.url()}
@@ -78,7 +78,7 @@ func wgetClient(t *testing.T) client {
 }
 
 func pythonClients(t *testing.T) []client {
-	python := pinned(t, "clients", "python")
+	python := pinned(t, "python")
 	version := func(library string) string {
 		return library + " " + versionOf(t, python, "-c", "import "+library+" as m; print(m.__version__)")
 	}
@@ -92,13 +92,13 @@ func pythonClients(t *testing.T) []client {
 }
 
 func nodeClient(t *testing.T) client {
-	node := pinned(t, "clients", "node")
+	node := pinned(t, "node")
 	return scripted("Node fetch", "Node "+versionOf(t, node, "--version"), everything(), node, "testdata/node_client.mjs")
 }
 
 func javaClients(t *testing.T) []client {
-	java, classes := pinned(t, "clients", "java"), t.TempDir()
-	if output, err := exec.Command(pinned(t, "clients", "javac"), "-d", classes, "testdata/JavaClient.java").CombinedOutput(); err != nil {
+	java, classes := pinned(t, "java"), t.TempDir()
+	if output, err := exec.Command(pinned(t, "javac"), "-d", classes, "testdata/JavaClient.java").CombinedOutput(); err != nil {
 		t.Fatalf("javac: %v\n%s", err, output)
 	}
 	version := "Java " + versionOf(t, java, "--version")

@@ -26,9 +26,7 @@ type track struct {
 	rig      *rig.Rig
 	origin   string
 	protocol protocol
-	// host is sent in place of the origin's, by the clients that are written in Go.
-	host string
-	ca   *pki.Cert
+	ca       *pki.Cert
 	*recorder
 }
 
@@ -56,8 +54,8 @@ func startTrack(t *testing.T, file string, p protocol) *track {
 			grpcService, grpcService+"                timeout: 10s\n",
 		).Replace,
 	})
-	tr := &track{t: t, rig: r, origin: "https://" + strings.Replace(r.Envoy.Address, "127.0.0.1", "localhost", 1), protocol: p, ca: ca}
-	tr.record()
+	tr := &track{t: t, rig: r, origin: "https://" + strings.Replace(r.Envoy.Address, "127.0.0.1", "localhost", 1), protocol: p, ca: ca, recorder: newRecorder(r.Dir)}
+	r.App.Override(tr.serve)
 	harness.Must(t, os.CopyFS(filepath.Join(r.Dir, "static"), os.DirFS("testdata")))
 	for _, s := range allShapes() {
 		harness.Must(t, os.WriteFile(tr.bodyFile(s), s.body(), 0o600))
@@ -65,19 +63,9 @@ func startTrack(t *testing.T, file string, p protocol) *track {
 	return tr
 }
 
-func (tr *track) record() {
-	tr.recorder = newRecorder(tr.rig.Dir)
-	tr.rig.App.Override(tr.serve)
-}
-
 func (tr *track) bodyFile(s shape) string { return filepath.Join(tr.rig.Dir, "static", s.String()) }
 
-func (tr *track) tlsConfig() *tls.Config {
-	if tr.ca == nil {
-		return nil
-	}
-	return &tls.Config{RootCAs: tr.ca.Pool()}
-}
+func (tr *track) tlsConfig() *tls.Config { return &tls.Config{RootCAs: tr.ca.Pool()} }
 
 // measure sends a cold request, and returns intact or what the client saw in its place.
 func (tr *track) measure(c client, s shape) string {

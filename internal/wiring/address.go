@@ -29,7 +29,7 @@ func parseAddress(key, text string) (address, error) {
 
 func socketAddress(key, path string) (address, error) {
 	if !strings.HasPrefix(path, "/") || !header.Only(path, "/-_.") {
-		return address{}, fmt.Errorf("%s: a gateway needs the socket's absolute path, of letters, digits and /-_.", key)
+		return address{}, fmt.Errorf("%s: a gateway needs the socket's absolute path, with only letters, digits, dots, dashes and underscores in its names", key)
 	}
 	return address{Socket: path}, nil
 }

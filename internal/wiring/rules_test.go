@@ -3,6 +3,7 @@ package wiring
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -69,7 +70,7 @@ func TestEveryRequestMeetsTheCheckOfItsModeAndTheCORSOfItsRoute(t *testing.T) {
 				{path, "GET", false, false}, {path, "HEAD", false, false}, {path, "POST", false, false}, {path, "DELETE", false, false},
 				{path, "PROPFIND", false, false}, {path, "GET", true, false}, {path, "POST", false, true},
 			} {
-				reads := (request.Method == "GET" || request.Method == "HEAD") && !request.WebSocket
+				reads := (request.Method == http.MethodGet || request.Method == http.MethodHead) && !request.WebSocket
 				want := action{Held: mode == holdMode || mode == mixedMode && !reads, ToGRPC: request.GRPC, Upgrade: request.WebSocket && mode != grpcMode}
 				name := table.RouteOf(request.Method, "a.test", path)
 				if i := slices.IndexFunc(routes, func(r authz.Route) bool { return r.Name == name }); i >= 0 && want.Held && !want.Upgrade {

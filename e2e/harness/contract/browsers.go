@@ -124,13 +124,13 @@ func (g Gateway) login(t *testing.T) {
 
 // latin1Cookie sends a byte that is not UTF-8 beside the session. The echo shows such a byte as U+FFFD.
 func (g Gateway) latin1Cookie(t *testing.T, cookies []*http.Cookie) {
-	line := "name=Jos\xe9"
+	pairs := []string{"name=Jos\xe9"}
 	for _, cookie := range cookies {
-		line += "; " + cookie.String()
+		pairs = append(pairs, cookie.String())
 	}
 	want := "name=Jos\uFFFD"
 	if g.ReplacesLatin1 || !g.holds(http.MethodGet) {
 		want = "name=Jos!"
 	}
-	wantHeader(t, g.arrive(t, rig.Call{Host: wikiHost, Header: http.Header{"Cookie": {line}}}).Header, "Cookie", want+"; theme=dark")
+	wantHeader(t, g.arrive(t, rig.Call{Host: wikiHost, Header: http.Header{"Cookie": {strings.Join(pairs, "; ")}}}).Header, "Cookie", want+"; theme=dark")
 }

@@ -150,21 +150,22 @@ func TestTheManifestsThatAllGatewaysShareAreAdmitted(t *testing.T) {
 
 func TestWiringForManyHostsAndPoliciesStaysWithinTheLimitsOfItsObjects(t *testing.T) {
 	t.Parallel()
-	config := `check: {budget: 1m1.5s}
+	var config strings.Builder
+	config.WriteString(`check: {budget: 1m1.5s}
 routes:
   - {name: any, hosts: ["*", "*.example.org", 192.0.2.1], public: true}
   - {name: odd, hosts: [odd.example.com], exchange: {}, credentialHeader: X-Key, claimHeaders: {X-User: sub}, pathPrefix: "/a:b/$c,%20'",
      cors: {allowOrigins: ["*", "https://a.example.com"], allowMethods: [get, GET, "*"], exposeHeaders: [Retry-After], maxAge: 100ms}}
-`
+`)
 	for i := range 40 {
-		config += fmt.Sprintf(`  - {name: host-%[1]d, hosts: [h%[1]d.example.com], public: true}
+		fmt.Fprintf(&config, `  - {name: host-%[1]d, hosts: [h%[1]d.example.com], public: true}
   - {name: path-%[1]d, hosts: [api.example.com], pathPrefix: /p%[1]d, methods: [GET, POST, PUT], public: true, cors: {allowOrigins: ["https://*.o%[1]d.example.com:8443"]}}
 `, i)
 	}
 	for _, flags := range []string{"cilium", "cilium --mode=hold --app-http2", "cilium --mode=mixed", "envoy-gateway", "istio --parent-port=80,443:8443"} {
 		n := newNamespace(t)
 		args := append([]string{"wiring", "--config=/dev/stdin", "--app-grpc-port=81", "--bridge=auth/authzbridge", "--gateway"}, strings.Fields(flags)...)
-		mustRun(t, withInput(n.apply("--filename=-"), mustRun(t, withInput(exec.Command(suite.bridge, args...), config))))
+		mustRun(t, withInput(n.apply("--filename=-"), mustRun(t, withInput(exec.Command(suite.bridge, args...), config.String()))))
 		if routes := get[gateway.HTTPRouteList](n, "httproutes").Items; len(routes) < 4 {
 			t.Errorf("%s: 43 hosts and any host fit in %d routes", flags, len(routes))
 		}

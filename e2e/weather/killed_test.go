@@ -87,6 +87,7 @@ func TestTheSidecarsEnvoyWaitsForAKilledBridgeToRestart(t *testing.T) {
 		Envoy: "../kubernetes/sidecar/envoy.yaml", Retries: true,
 		EditEnvoy: strings.NewReplacer(
 			"/run/authzbridge", dir, "0.0.0.0", "127.0.0.1", "port_value: 8000", "port_value: 3000",
+			"bridge_", "sidecar_", // or the rig would point these clusters at its own replicas
 			"static_resources:", "admin: {address: {socket_address: {address: 127.0.0.1, port_value: 9901}}}\nstatic_resources:").Replace,
 		Config: rig.DefaultConfig + "check: {budget: 10s}\n" +
 			fmt.Sprintf(`listen: {admin: "$ADMIN", grpc: "unix:%[1]s/grpc.sock", public: "unix:%[1]s/public.sock"}`, dir),

@@ -46,9 +46,17 @@ func (b builder) listen(s spec.Listen) Listen {
 	return l
 }
 
-func (b builder) listener(key string, s spec.Listener) Listener {
+// uncheckedListener reads no file, so its TLS says only that there is some.
+func uncheckedListener(key string, s spec.Listener) Listener {
 	l := Listener{Key: key}
-	l.Network, l.Address = s.Endpoint()
+	if l.Network, l.Address = s.Endpoint(); s.TLS != nil {
+		l.TLS = &TLSFiles{}
+	}
+	return l
+}
+
+func (b builder) listener(key string, s spec.Listener) Listener {
+	l := uncheckedListener(key, s)
 	if s.TLS != nil {
 		l.TLS = b.tlsFiles(key+".tls", s.TLS.CertFile, s.TLS.KeyFile, s.TLS.ClientCAFile)
 		if l.TLS.CertFile == "" {

@@ -29,23 +29,15 @@ func LoadOutline(path string) (*Outline, error) {
 	check := authz.Config{Check: authz.CheckConfig{Budget: time.Duration(f.Check.Budget)}}
 	b.check("", check.Validate())
 	o := &Outline{Budget: check.WithDefaults().Check.Budget, Listen: Listen{
-		GRPC:   outlineListener("listen.grpc", f.Listen.GRPC),
-		Public: outlineListener("listen.public", f.Listen.Public),
-		HTTP:   outlineListener("listen.http", f.Listen.HTTP),
+		GRPC:   uncheckedListener("listen.grpc", f.Listen.GRPC),
+		Public: uncheckedListener("listen.public", f.Listen.Public),
+		HTTP:   uncheckedListener("listen.http", f.Listen.HTTP),
 	}}
 	for i := range f.Routes {
 		dropProviderSettings(&f.Routes[i])
 	}
 	_, o.Routes = b.routes(f.Routes, clients{"": standInProvider()})
 	return o, doc.Err()
-}
-
-func outlineListener(key string, s spec.Listener) Listener {
-	l := Listener{Key: key}
-	if l.Network, l.Address = s.Endpoint(); s.TLS != nil {
-		l.TLS = &TLSFiles{}
-	}
-	return l
 }
 
 func dropProviderSettings(r *spec.Route) {

@@ -28,8 +28,12 @@ type Answer struct {
 
 	// Route is the name of the route that matched, if one did.
 	Route string
+	// Caller is set only with [Options.Audit] or [CheckConfig.Metadata].
+	Caller Caller
 
 	pending bool
+	// facts are the dynamic metadata of a Check.
+	facts []telemetry.Fact
 }
 
 // Answer decides r, waiting for a cold token as w says, and logs, counts and traces the result. It is
@@ -41,17 +45,19 @@ func (a *Authorizer) Answer(ctx context.Context, r *Request, w Waiting) Answer {
 		d = w.fit(r, d)
 	}
 
-	answer := Answer{Allowed: d.Outcome == Allow, Route: d.Route, pending: d.Outcome == Pending}
+	s := a.live.Load()
+	answer := Answer{Allowed: d.Outcome == Allow, Route: d.Route, Caller: d.caller, pending: d.Outcome == Pending}
 	if answer.Allowed {
 		answer.Set, answer.Remove, answer.Header = d.Set, d.Remove, d.CORS
 	} else {
 		answer.Status = d.Reply.Status
-		answer.Header, answer.Body = d.render(a.live.Load().Routes, r)
+		answer.Header, answer.Body = d.render(s.Routes, r)
 	}
-	a.telemetry.End(ctx, call, telemetry.Result{
-		Request: r, Host: r.Host, Method: r.Method, Route: d.Route, Allowed: answer.Allowed, HadCredential: d.credential != "",
-		Status: d.Reply.Status, Code: d.Reply.Code, Cause: d.Reply.Cause,
-	})
+	result := d.result(r)
+	if w.protocol == telemetry.GRPC && s.namesCallers() {
+		answer.facts = result.Facts()
+	}
+	a.telemetry.End(ctx, call, result)
 	return answer
 }
 

@@ -22,7 +22,9 @@ type Options struct {
 	Sessions Sessions
 
 	// The rest are optional.
-	Logger  *slog.Logger
+	Logger *slog.Logger
+	// Audit gets one line for each decision, which says who the caller is, in place of Logger's.
+	Audit   *slog.Logger
 	Metrics prometheus.Registerer
 	Tracing trace.TracerProvider
 }
@@ -32,6 +34,7 @@ type Authorizer struct {
 	cache     *cache.Cache
 	sessions  Sessions
 	telemetry *telemetry.Recorder
+	audits    bool
 
 	live atomic.Pointer[snapshot]
 	// waiting counts the gRPC Checks that wait for a provider.
@@ -56,13 +59,13 @@ func New(opts Options, config Config) (*Authorizer, error) {
 		return nil, &ConfigError{Message: "a cache is required"}
 	}
 	a := &Authorizer{
-		cache: opts.Cache, sessions: opts.Sessions,
+		cache: opts.Cache, sessions: opts.Sessions, audits: opts.Audit != nil,
 		held: new(held.Pool), clocks: new(timing.Clocks), rush: new(timing.Rush), postponed: new(postponed),
 	}
 	if err := a.Update(config); err != nil {
 		return nil, err
 	}
-	a.telemetry = telemetry.New(opts.Logger, opts.Metrics, opts.Tracing, a.state)
+	a.telemetry = telemetry.New(opts.Logger, opts.Audit, opts.Metrics, opts.Tracing, a.state)
 	a.lag.Watch()
 	return a, nil
 }
@@ -74,8 +77,8 @@ func (a *Authorizer) state() telemetry.State {
 	state := telemetry.State{
 		Budget: s.Check.Budget, Wait: max(wait-lagMargin, 0), Waiting: int(a.waiting.Load()), ClockBehind: a.clocks.Behind(),
 	}
-	for name, provider := range s.Routes.providers {
-		health := provider.Health()
+	for _, provider := range s.Routes.providers {
+		name, health := provider.Name(), provider.Health()
 		state.Providers = append(state.Providers, telemetry.ProviderState{
 			Name: name, Held: a.held.Count(name), Queued: health.Queued, Down: health.Outage != nil,
 		})
@@ -97,6 +100,12 @@ func (a *Authorizer) Update(config Config) error {
 	if len(errs) > 0 {
 		return errs
 	}
-	a.live.Store(&snapshot{a, config.WithDefaults(), tickets})
+	if before := a.live.Swap(&snapshot{a, config.WithDefaults(), tickets}); before != nil {
+		names := make(map[string]bool, len(config.Routes.routes))
+		for _, rt := range config.Routes.routes {
+			names[rt.Name] = true
+		}
+		a.telemetry.ForgetRoutes(func(name string) bool { return !names[name] })
+	}
 	return nil
 }

@@ -49,7 +49,7 @@ func (s *snapshot) challenge(reply Reply, rt *route, r *Request) Reply {
 // scopesToAskFor returns the scopes that a route requires of a bearer token, as a challenge lists them.
 // It leaves out any that RFC 6749 section 3.3 does not allow, since no client could ask for it.
 func (rt *route) scopesToAskFor() string {
-	if rt.Exchange == nil {
+	if !rt.takesBearer() {
 		return ""
 	}
 	scopes := slices.Concat(rt.RequiredClaims["scope"], rt.RequiredClaims["scp"])

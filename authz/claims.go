@@ -11,28 +11,42 @@ import (
 )
 
 // Claims come from two places, which are kept apart. The caller's are those of a validated token, or
-// of a session. The issued ones are those of the token that the application gets. Only the caller's
-// decide who is let in, since a provider may issue a scope that the caller lacks.
+// of a session. The issued ones are those of the token that the application gets. Where there are the
+// caller's, only those decide who is let in, since a provider may issue a scope that the caller lacks.
 
 // maxClaimBytes keeps copied claims clear of the gateway's limit on headers, past which it answers
 // an empty 500.
 const maxClaimBytes = 16 << 10
 
-// claimNames lists the claims that the route reads.
-func (rt *route) claimNames() []string {
-	return slices.AppendSeq(slices.Collect(maps.Keys(rt.RequiredClaims)), maps.Values(rt.ClaimHeaders))
+// decidingClaims lists the claims that can keep a caller out.
+func (rt *route) decidingClaims() []string {
+	names := slices.Collect(maps.Keys(rt.RequiredClaims))
+	if rt.allow != nil {
+		names = append(names, rt.allow.Claims...)
+	}
+	return names
 }
 
-// callerClaims parses what is trusted of a subject: nothing, unless it has been verified. A session's
-// access token and userinfo count too, as they came straight from the provider.
-func (rt *route) callerClaims(subject Grant) claims.Sources {
-	switch {
-	case subject.Identity == "" || len(rt.RequiredClaims)+len(rt.claimHeaders) == 0:
-		return nil
-	case subject.Token == subject.Identity:
+// claimNames lists the claims that the route names.
+func (rt *route) claimNames() []string {
+	return slices.AppendSeq(rt.decidingClaims(), maps.Values(rt.ClaimHeaders))
+}
+
+func (rt *route) readsClaims() bool {
+	return len(rt.RequiredClaims)+len(rt.claimHeaders) > 0 || rt.allow != nil && rt.allow.AnyClaim
+}
+
+// callerClaims parses what is trusted of a verified subject. A session's access token and userinfo
+// count too, as they came straight from the provider.
+func callerClaims(subject Grant) claims.Sources {
+	if subject.Token == subject.Identity {
 		return claims.Sources{claims.Of(subject.Identity)}
 	}
 	return sessionClaims(subject)
+}
+
+func issuedClaims(g Grant) claims.Sources {
+	return claims.Sources{claims.Of(g.Token), claims.Parse(g.issuedClaims)}
 }
 
 func sessionClaims(session Grant) claims.Sources {
@@ -69,7 +83,10 @@ func isScopeClaim(name string) bool { return name == "scope" || name == "scp" }
 
 // claimHeaders reads the issued claims first, and then the caller's.
 func (s *snapshot) claimHeaders(rt *route, g Grant) ([]Header, *Reply) {
-	sources := append(claims.Sources{claims.Of(g.Token), claims.Parse(g.issuedClaims)}, g.caller...)
+	sources := g.caller
+	if g.Identity != "" && g.Token != g.Identity { // otherwise the two are the same
+		sources = append(issuedClaims(g), g.caller...)
+	}
 	var headers []Header
 	size := 0
 	for _, h := range rt.claimHeaders {

@@ -47,6 +47,9 @@ type CheckConfig struct {
 	MaxHeld int
 	// TrustedProxies is how many proxies in front of the gateway add to X-Forwarded-For.
 	TrustedProxies int
+	// Metadata gives Envoy the caller, the route and the outcome of each gRPC Check as dynamic metadata.
+	// [Options.Audit] does so too.
+	Metadata bool
 }
 
 // Validate checks the settings other than Routes and Keys. Errors name their configuration keys.

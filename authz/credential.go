@@ -11,7 +11,7 @@ import (
 // credential returns a request's bearer token, or failing that its session cookie, which is empty
 // for someone who has yet to log in.
 func (s *snapshot) credential(rt *route, r *Request) (value string, isSession bool, problem *Reply) {
-	if rt.Exchange != nil {
+	if rt.takesBearer() {
 		if value, problem = bearerToken(rt.CredentialHeader, r.Header[rt.CredentialHeader]); value != "" || problem != nil {
 			return value, false, problem
 		}

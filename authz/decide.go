@@ -2,6 +2,7 @@ package authz
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -29,27 +30,36 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 		return Decision{Reply: reply, preflight: r.isPreflight() && match.IsUnambiguous(r.path())}
 	}
 
-	rt, err := site.paths.Find(r.routedMethod(), r.path())
+	rt, err := site.routeOf(r.routedMethod(), r)
 	d.CORS = site.corsHeaders(rt, r)
-	if err != nil {
-		return d.denied(denialFor(err))
-	}
-	d.Route = rt.Name
-	if r.isPreflight() {
+	if err == nil && r.isPreflight() {
 		if rt.cors != nil {
+			d.Route = rt.Name
 			return d.answerPreflight(rt, r)
 		}
 		// With no policy of ours this is an ordinary OPTIONS, and the method that it asks about must
 		// not choose its route.
-		if rt, err = site.paths.Find(r.Method, r.path()); err != nil {
-			return Decision{Reply: denialFor(err)}
-		}
-		d.Route = rt.Name
+		rt, err = site.routeOf(r.Method, r)
 	}
+	if errors.Is(err, errUnknownIssuer) {
+		d.Route = rt.Name
+		return d.denied(s.challenge(denialFor(err), rt, r))
+	} else if err != nil {
+		return d.denied(denialFor(err))
+	}
+	d.Route = rt.Name
 
-	g := Grant{Outcome: Allow}
-	if !rt.Public {
+	var g Grant
+	switch {
+	case rt.isGap:
+		g = deny(routeInvalid())
+	case rt.Public:
+		g = s.permitted(rt, r, Grant{Outcome: Allow}, p)
+	default:
 		g, d.credential, d.isSession = s.authorize(rt, r, p)
+	}
+	if s.namesCallers() {
+		d.caller = callerOf(g.caller)
 	}
 	switch d.Outcome = g.Outcome; {
 	case g.Outcome == Allow:
@@ -81,7 +91,9 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 	switch {
 	case !isSession || subject.Token == "" || g.Reply.Status != http.StatusUnauthorized:
 	case g.Reply.claimsChallenge() != "":
+		caller := g.caller
 		g = s.stepUp(rt, r, credential, g, p)
+		g.caller = caller
 	default:
 		// The provider may have ended the session. A refresh finds out, and so leads to a new login.
 		g = s.applicationToken(rt, r, s.resolveSession(rt.Login, r, credential, subject.Token, p), p)
@@ -89,17 +101,45 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 	return g, credential, isSession
 }
 
-// applicationToken checks the subject's claims, and exchanges its token if the route says so.
+// applicationToken checks the subject against the route's terms, and exchanges its token if the route says so.
 func (s *snapshot) applicationToken(rt *route, r *Request, subject Grant, p *Patience) Grant {
 	if subject.Outcome != Allow {
 		return subject
 	}
-	// Before the cache, so that a token which another route has warmed must meet this one's terms.
-	subject.caller = rt.callerClaims(subject)
-	if problem := s.checkClaims(rt, subject.caller); problem != nil {
-		return deny(*problem)
+	readsClaims := rt.readsClaims() || s.namesCallers()
+	if subject.Identity == "" {
+		// Nothing of the caller has been verified here, so what the provider issues is all there is to go by.
+		g := s.exchanged(rt, r, subject, p)
+		if g.Outcome == Allow && readsClaims {
+			g.caller = issuedClaims(g)
+		}
+		return s.permitted(rt, r, g, p)
 	}
-	if rt.Exchange == nil {
+
+	// Before the cache, so that a token which another route has warmed must meet this one's terms.
+	if readsClaims {
+		subject.caller = callerClaims(subject)
+	}
+	return s.exchanged(rt, r, s.permitted(rt, r, subject, p), p)
+}
+
+// permitted turns g into a denial if its caller lacks a required claim, or the rule does not allow the request.
+func (s *snapshot) permitted(rt *route, r *Request, g Grant, p *Patience) Grant {
+	if g.Outcome != Allow {
+		return g
+	}
+	if problem := s.checkClaims(rt, g.caller); problem != nil {
+		return g.denied(*problem)
+	}
+	if problem := s.checkRule(rt, r, g.caller, p); problem != nil {
+		return g.denied(*problem)
+	}
+	return g
+}
+
+// exchanged swaps the token of an allowed subject, if the route has an exchange.
+func (s *snapshot) exchanged(rt *route, r *Request, subject Grant, p *Patience) Grant {
+	if subject.Outcome != Allow || rt.Exchange == nil {
 		return subject
 	}
 	p.known = subject.Identity != ""

@@ -39,6 +39,8 @@ type Decision struct {
 	// CORS belongs on the response, whatever the outcome.
 	CORS http.Header
 
+	// caller is set only if something records it.
+	caller Caller
 	// credential is what a pending request was sent with, so that a ticket can be bound to it.
 	credential string
 	// isSession says that the credential is a session's cookie.
@@ -49,7 +51,7 @@ type Decision struct {
 
 // denied returns a denial with d's route and CORS headers, for the same caller.
 func (d Decision) denied(reply Reply) Decision {
-	return Decision{Route: d.Route, Reply: reply, CORS: d.CORS, isSession: d.isSession}
+	return Decision{Route: d.Route, Reply: reply, CORS: d.CORS, caller: d.caller, isSession: d.isSession}
 }
 
 // answerPreflight returns the answer to r under its route's CORS policy.
@@ -79,10 +81,13 @@ type Grant struct {
 	// Reply comes with Deny.
 	Reply Reply
 
-	// caller is what is known of the caller from sources that are trusted, if the route reads claims.
+	// caller is what is known of the caller from sources that are trusted, if anything reads claims.
 	caller claims.Sources
 	// issuedClaims is the payload of the ID token that came with an exchanged Token, if one did.
 	issuedClaims []byte
 }
 
 func deny(reply Reply) Grant { return Grant{Outcome: Deny, Reply: reply} }
+
+// denied returns a denial for the same caller.
+func (g Grant) denied(reply Reply) Grant { return Grant{Outcome: Deny, Reply: reply, caller: g.caller} }

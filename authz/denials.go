@@ -33,7 +33,7 @@ func notFound() Reply {
 	return Reply{Status: http.StatusNotFound, Code: "not_found", Detail: "The bridge has no such endpoint on this listener."}
 }
 
-// denialFor returns the reply for an error of the packages match, cors and ticket.
+// denialFor returns the reply for an error of the packages match, cors and ticket, or of a choice.
 func denialFor(err error) Reply {
 	switch {
 	case errors.Is(err, match.ErrNoRoute):
@@ -52,6 +52,8 @@ func denialFor(err error) Reply {
 		return badRequest("path_ambiguous", "The path has a dot segment, which applications resolve in different ways.")
 	case errors.Is(err, match.ErrAmbiguous):
 		return badRequest("path_ambiguous", "The path belongs to another route once it is decoded and normalised.")
+	case errors.Is(err, errUnknownIssuer):
+		return tokenRejected(err.Error())
 	case errors.Is(err, cors.ErrOrigin):
 		return forbidden("origin_not_allowed", "This route does not accept requests from that origin.")
 	case errors.Is(err, cors.ErrBadPreflight):
@@ -84,6 +86,10 @@ func internalError(cause string) Reply {
 
 func gatewayMisconfigured() Reply {
 	return Reply{Status: http.StatusBadGateway, Code: "gateway_misconfigured", Detail: "The gateway's list of headers does not match the bridge's routes."}
+}
+
+func routeInvalid() Reply {
+	return Reply{Status: http.StatusBadGateway, Code: "route_invalid", Detail: "The route for this request has a mistake, and is not in use. The bridge's log names it."}
 }
 
 func stillPending() Reply {

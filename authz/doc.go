@@ -9,4 +9,7 @@
 //
 // To follow a request, read answer.go, then decide.go, which is the one decision, then token.go,
 // which is the wait for a cold token. retry.go tries that again while a provider is unavailable.
+//
+// A [Table] has a site for each host pattern, and a site has a choice for each prefix and method. A choice
+// is one route, or several that differ by issuer.
 package authz

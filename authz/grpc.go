@@ -24,10 +24,16 @@ func (a *Authorizer) serveCheck(ctx context.Context, c envoy.Check) *envoy.Respo
 		a.watchClock(ctx, c.Received)
 	}
 	answer := a.Answer(ctx, r, Redirect(c.Received))
+	var response *envoy.Response
 	if answer.Allowed {
-		return envoy.Allow(answer.Set, answer.Remove, answer.Header)
+		response = envoy.Allow(answer.Set, answer.Remove, answer.Header)
+	} else {
+		response = envoy.Deny(answer.Status, answer.Header, answer.Body, answer.pending)
 	}
-	return envoy.Deny(answer.Status, answer.Header, answer.Body, answer.pending)
+	if answer.facts != nil {
+		envoy.SetMetadata(response, answer.facts)
+	}
+	return response
 }
 
 func (a *Authorizer) watchClock(ctx context.Context, received time.Time) {

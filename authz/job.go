@@ -55,7 +55,7 @@ func (q *queuedExchange) Load(ctx context.Context, refresh bool) cache.Entry {
 // refresh is the cache's loader for a token that still works.
 func (j *exchangeJob) refresh(ctx context.Context, refresh bool) cache.Entry {
 	// A warmed token can outlive a reload, after which the provider may have new credentials.
-	current := j.live.Load().Routes.exchanges[j.route.cacheScope]
+	current := j.live.Load().Routes.exchanges()[j.route.cacheScope]
 	if current == nil {
 		return cache.Entry{Kind: cache.Outage, Value: encodeFailure(&exchange.Error{Reason: "the route has been removed"})}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/host"
 )
 
 // The paths that [Sessions] serve.
@@ -74,8 +75,8 @@ func (v Visit) Origin() string {
 
 // HostName returns the host in canonical form, with no port.
 func (v Visit) HostName() string {
-	host, _ := match.HostName(v.Host)
-	return host
+	name, _ := host.Name(v.Host)
+	return name
 }
 
 // IDTokens returns the verifier of the provider's ID tokens, for a Login that Sessions were given.
@@ -89,7 +90,7 @@ func (l *Login) Scope() cache.Scope { return l.cacheScope }
 // Sessions were given, the widest first.
 func (l *Login) Paths() []string { return l.paths }
 
-// Claims returns the names of the claims that those routes read, and of the ones that they require.
+// Claims returns the names of the claims that those routes read, and of the ones that can keep a person out.
 func (l *Login) Claims() (read, required []string) { return l.claims, l.requiredClaims }
 
 // Challenge returns the "claims" parameter with which the provider wants a person to log in again, if

@@ -17,8 +17,8 @@ import (
 // compile checks the login of rt, and returns it in canonical form.
 func (l Login) compile(rt *route) (*Login, error) {
 	var errs field.Errors
-	if l.Provider == nil || l.Provider.Issuer() == "" || l.Provider.ClientID() == "" {
-		errs.Add("provider", "a login's provider needs issuer and clientId")
+	if l.Provider == nil || l.Provider.Issuer() == "" || l.Provider.ClientID() == "" || l.Provider.KeysOnly() {
+		errs.Add("provider", "a login's provider needs issuer and clientId, and no keysOnly")
 		return nil, errs
 	}
 	if l.IdleTimeout < 0 || l.MaxLifetime < 0 {
@@ -31,7 +31,7 @@ func (l Login) compile(rt *route) (*Login, error) {
 	l.IdleTimeout = cmp.Or(l.IdleTimeout, time.Hour)
 	l.MaxLifetime = cmp.Or(l.MaxLifetime, 12*time.Hour)
 	l.Scopes = slices.Compact(slices.Sorted(slices.Values(append([]string{"openid"}, l.Scopes...))))
-	l.paths, l.claims, l.requiredClaims = startPaths(rt), rt.claimNames(), slices.Collect(maps.Keys(rt.RequiredClaims))
+	l.paths, l.claims, l.requiredClaims = startPaths(rt), rt.claimNames(), rt.decidingClaims()
 
 	// Parameters such as audience and acr_values change what a session is good for.
 	identity := []string{"login", l.Provider.Issuer(), l.Provider.ClientID(), strings.Join(l.Scopes, " ")}
@@ -80,27 +80,26 @@ func isPathOrWebURL(raw string) bool {
 	return (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && u.User == nil
 }
 
-// logins returns the distinct logins of a site, the one with the widest route first. Each stands for
+// distinctLogins returns the logins of a site, the one with the widest route first. Each stands for
 // all the routes that share its sessions, and has the times of the longest-lived.
-func (s *site) logins() []*Login {
+func (s *site) distinctLogins() []*Login {
 	var logins []*Login
+	byScope := map[cache.Scope]*Login{}
 	for _, rt := range s.widestFirst() {
 		if rt.Login == nil {
 			continue
 		}
-		i := slices.IndexFunc(logins, func(l *Login) bool { return l.cacheScope == rt.Login.cacheScope })
-		if i < 0 {
-			l := *rt.Login
-			l.requiredClaims = nil // they are one route's terms
-			logins = append(logins, &l)
-			continue
+		l := byScope[rt.Login.cacheScope]
+		if l == nil {
+			l = new(*rt.Login)
+			l.paths, l.claims, l.requiredClaims = nil, nil, nil // the last are one route's terms
+			logins, byScope[l.cacheScope] = append(logins, l), l
 		}
-		l := logins[i]
 		if rt.Login.MaxLifetime > l.MaxLifetime {
 			l.MaxLifetime, l.IdleTimeout = rt.Login.MaxLifetime, rt.Login.IdleTimeout
 		}
 		l.PostLogoutURL = cmp.Or(l.PostLogoutURL, rt.Login.PostLogoutURL)
-		l.paths, l.claims = slices.Concat(l.paths, rt.Login.paths), slices.Concat(l.claims, rt.Login.claims)
+		l.paths, l.claims = append(l.paths, rt.Login.paths...), append(l.claims, rt.Login.claims...)
 	}
 	return logins
 }

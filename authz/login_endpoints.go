@@ -43,7 +43,7 @@ func (s *snapshot) serveLogin(ctx context.Context, site *site, r *Request) Decis
 	asked := r.withMode(cmp.Or(r.Header["sec-fetch-mode"], "navigate"))
 	asked.Target = next
 	l := site.logins()[0]
-	if rt, err := site.paths.Find(http.MethodGet, pathOf(next)); err == nil && rt.Login != nil {
+	if rt := site.pageAt(pathOf(next)); rt != nil && rt.Login != nil {
 		l = rt.Login
 	}
 	if g := s.sessionOf(ctx, l, asked); g.Outcome != Allow {
@@ -59,6 +59,7 @@ func (s *snapshot) serveLogin(ctx context.Context, site *site, r *Request) Decis
 // application asks for a login when its API answers 401. Any other refusal leaves the session alone.
 func (s *snapshot) loginForChallenge(ctx context.Context, site *site, l *Login, r *Request) (Reply, bool) {
 	p, credential := s.holdPatience(ctx, r, challengeWait), s.sessions.Credential(s.visit(r), l)
+	p.otherRequest = true
 	for _, rt := range site.routes {
 		if rt.Login == nil || rt.Login.cacheScope != l.cacheScope || rt.Exchange == nil {
 			continue

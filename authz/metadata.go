@@ -33,10 +33,9 @@ func (rt *route) compileMetadata() error {
 	m := *rt.Metadata
 	rt.Metadata = &m
 	switch {
-	case rt.Exchange == nil:
-		errs.Add("", "describes a route that takes bearer tokens, so it needs exchange")
-	case len(m.AuthorizationServers) > 0:
-	case rt.Exchange.Client().Issuer() == "":
+	case !rt.takesBearer():
+		errs.Add("", "describes a route that takes bearer tokens, so it needs exchange or validate")
+	case len(rt.authorizationServers()) == 0:
 		errs.Add("authorizationServers", "list the issuer of callers' tokens here, or set issuer on the provider")
 	}
 
@@ -53,13 +52,40 @@ func (rt *route) compileMetadata() error {
 	return errs.Err()
 }
 
+// authorizationServers spells an issuer as its provider does, since clients compare it letter for letter.
+func (rt *route) authorizationServers() []string {
+	switch {
+	case len(rt.Metadata.AuthorizationServers) > 0:
+		return rt.Metadata.AuthorizationServers
+	case rt.Exchange == nil:
+		return rt.Verifier.Issuers()[:1]
+	case rt.Exchange.Client().Issuer() != "":
+		return []string{rt.Exchange.Client().Known().Issuer}
+	}
+	return nil
+}
+
+// document merges those of the routes, so that a client learns of every issuer.
+func (c *choice) document() (merged ResourceMetadata) {
+	add := func(list, items []string) []string {
+		return append(list, slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(list, item) })...)
+	}
+	for _, rt := range append([]*route{c.first}, c.routes...) {
+		if m := rt.Metadata; m != nil {
+			merged.Resource, merged.Name = cmp.Or(merged.Resource, m.Resource), cmp.Or(merged.Name, m.Name)
+			merged.AuthorizationServers, merged.Scopes = add(merged.AuthorizationServers, rt.authorizationServers()), add(merged.Scopes, m.Scopes)
+		}
+	}
+	return merged
+}
+
 // metadata answers a request for a document under base, if a route publishes one.
 func (s *snapshot) metadata(site *site, r *Request, base string) (Reply, bool) {
 	if !match.UnderPrefix(r.path(), base) {
 		return Reply{}, false
 	}
 	resourcePath := strings.TrimPrefix(r.path(), base)
-	rt, found := site.paths.Longest(resourcePath, func(rt *route) bool { return rt.Metadata != nil })
+	c, found := site.documents.Longest(resourcePath)
 	if !found {
 		return Reply{}, false
 	}
@@ -75,12 +101,8 @@ func (s *snapshot) metadata(site *site, r *Request, base string) (Reply, bool) {
 		document := struct {
 			ResourceMetadata
 			BearerMethods []string `json:"bearer_methods_supported"`
-		}{*rt.Metadata, []string{"header"}}
+		}{c.document(), []string{"header"}}
 		document.Resource = cmp.Or(document.Resource, s.visit(r).Origin()+resourcePath)
-		if len(document.AuthorizationServers) == 0 {
-			// Clients compare it letter for letter, so it is spelled as the provider spells it.
-			document.AuthorizationServers = []string{rt.Exchange.Client().Known().Issuer}
-		}
 		reply.Body, _ = json.Marshal(document) // plain fields cannot fail
 		return reply.With("Content-Type", "application/json"), true
 	}

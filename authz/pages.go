@@ -3,6 +3,7 @@ package authz
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/internal/base/page"
@@ -19,7 +20,7 @@ func (d *Decision) page(routes *Table, r *Request) page.Page {
 		here = r.ReturnURL()
 	}
 	link := func(label, url string) { shown.Links = append(shown.Links, page.Link{Label: label, URL: url}) }
-	accountRefused := d.isSession && (d.Reply.Code == "claim_missing" || d.Reply.Code == "token_rejected")
+	accountRefused := d.isSession && slices.Contains([]string{"claim_missing", "rule_denied", "token_rejected"}, d.Reply.Code)
 	switch status := d.Reply.Status; {
 	case accountRefused:
 		link("Log out, to use another account", LogoutPath)
@@ -30,8 +31,8 @@ func (d *Decision) page(routes *Table, r *Request) page.Page {
 	}
 	if site, err := routes.sites.Find(r.Host); err == nil {
 		home := site.home()
-		rt, err := site.paths.Find(http.MethodGet, home)
-		if refusedThere := accountRefused && err == nil && rt.Name == d.Route; !refusedThere && home != "" && home != here && home != d.Reply.Retry {
+		rt := site.pageAt(home)
+		if refusedThere := accountRefused && rt != nil && rt.Name == d.Route; !refusedThere && home != "" && home != here && home != d.Reply.Retry {
 			link("Go to the start page", home)
 		}
 	}
@@ -46,6 +47,10 @@ func (d *Decision) plainWords() (title, text string) {
 		return "You need to log in", p.Detail
 	case "claim_missing":
 		return "Access denied", "Your account does not have access to this page."
+	case "rule_denied":
+		return "Access denied", "You are not allowed to do this here."
+	case "route_invalid":
+		return "Something went wrong", "This part of the site is not set up correctly, and you did nothing wrong." + tellThem
 	case "token_rejected":
 		if d.isSession {
 			return "Access denied", "You are logged in, but the identity provider does not let your account use this application."
@@ -74,7 +79,7 @@ func (d *Decision) plainWords() (title, text string) {
 // home returns the widest path that a person can open, or "" if the site is only for programs. A public
 // route counts only at the root, as one elsewhere may serve no more than a health check.
 func (s *site) home() string {
-	if rt, err := s.paths.Find(http.MethodGet, "/"); err == nil && rt.Public {
+	if rt := s.pageAt("/"); rt != nil && rt.Public {
 		return "/"
 	}
 	for _, l := range s.logins() {

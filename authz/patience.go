@@ -31,6 +31,8 @@ type Patience struct {
 	// redirected says that the request is on the slow path, and lastRound that it gets an error, and not
 	// another redirect, if this decision is pending.
 	redirected, lastRound bool
+	// otherRequest says that a route is being tried for a request that is not one of its own.
+	otherRequest bool
 	// providerUntil and storeUntil end this decision's two waits. A caller that can wait no longer for a
 	// provider may still have time to ask Redis. Without that, every replica would redirect it once.
 	providerUntil, storeUntil time.Time

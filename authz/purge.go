@@ -16,7 +16,7 @@ const maxPurgeRaces = 10
 // provider would go on exchanging subject for a while after its revocation, the bridge refuses it until then.
 func (t *Table) Purge(ctx context.Context, c *cache.Cache, subject string) (int, error) {
 	purged, err := c.Purge(ctx, t.CacheKeys(subject)...)
-	for scope, rt := range t.exchanges {
+	for scope, rt := range t.exchanges() {
 		if until := rt.Exchange.RevocableFrom(subject); err == nil && time.Until(until) > 0 {
 			err = refuseUntil(ctx, c, scope.Key(subject), until)
 		}

@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/authzbridge/authzbridge/authz/internal/allow"
 	"github.com/authzbridge/authzbridge/authz/internal/cors"
 	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/cache"
@@ -15,7 +16,9 @@ import (
 )
 
 // Route says what some requests need, and what the application gets with them.
-// It is Public, or it has Exchange, Login or both.
+// It is Public, or it has any of Exchange, Login and Verifier.
+//
+// Routes can share a host, prefix and methods if each has a Verifier for other issuers.
 type Route struct {
 	Name string
 	// Hosts may start with "*.", which stands for one or more labels.
@@ -31,10 +34,13 @@ type Route struct {
 	Exchange          *exchange.Target
 	Login             *Login
 
-	// Verifier checks a bearer token before it is exchanged, and on every cache hit.
+	// Verifier checks a bearer token before it is exchanged, and on every cache hit. With no Exchange the
+	// application gets no token, unless KeepAuthorization passes the caller's.
 	Verifier *exchange.Verifier
 	// RequiredClaims must be in the verified token, or in a session's tokens or userinfo, each with all the values listed.
 	RequiredClaims map[string][]string
+	// Allow, if set, is a CEL expression over claims and request that must be true of each request.
+	Allow string
 
 	// CredentialHeader and TokenHeader default to Authorization. Any other carries a bare token.
 	CredentialHeader, TokenHeader string
@@ -65,11 +71,14 @@ const authorization = "authorization"
 type route struct {
 	Route
 	rule           match.Rule
+	allow          *allow.Rule  // nil without Allow
 	cors           *cors.Policy // nil without CORS
 	cacheScope     cache.Scope  // the namespace of its exchanged tokens
 	claimHeaders   []Header     // each Value is the name of a claim
 	idTokenHeader  string
 	scopeChallenge string
+	// isGap says that it stands for a [Gap], and refuses every request. If onlyGuards, no request gets to it.
+	isGap, onlyGuards bool
 	// reportedClaims holds the names of the claims that have been reported as absent.
 	reportedClaims sync.Map
 }
@@ -77,12 +86,16 @@ type route struct {
 func compileRoute(r Route) (*route, error) {
 	var errs field.Errors
 	rt := &route{Route: r}
-	if r.Name == "" || len(r.Name) > 128 || !utf8.ValidString(r.Name) || strings.ContainsFunc(r.Name, unicode.IsControl) {
+	if !isRouteName(r.Name) {
 		errs.Add("name", "give the route a name: one line of at most 128 bytes")
 	}
 	var err error
 	rt.rule, err = match.NewRule(r.Hosts, r.PathPrefix, r.Methods)
 	errs.Nest("", err)
+	if r.Allow != "" {
+		rt.allow, err = allow.Compile(r.Allow)
+		errs.Nest("", err)
+	}
 	rt.checkAccess(&errs)
 	rt.compileHeaders(&errs)
 	rt.scopeChallenge = rt.scopesToAskFor()
@@ -103,16 +116,22 @@ func compileRoute(r Route) (*route, error) {
 	return rt, errs.Err()
 }
 
+func isRouteName(name string) bool {
+	return name != "" && len(name) <= 128 && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+func (rt *route) takesBearer() bool { return rt.Exchange != nil || rt.Verifier != nil }
+
 func (rt *route) checkAccess(errs *field.Errors) {
-	protected := rt.Exchange != nil || rt.Login != nil
+	protected := rt.takesBearer() || rt.Login != nil
 	switch {
 	case rt.Public && protected:
-		errs.Add("public", "a public route has no exchange or login; remove one or the other")
+		errs.Add("public", "a public route has no exchange, login or validate; remove one or the other")
 	case !rt.Public && !protected:
-		errs.Add("", "add exchange or login, or say public: true")
+		errs.Add("", "add exchange, login or validate, or say public: true")
 	}
-	if rt.Verifier != nil && rt.Exchange == nil {
-		errs.Add("validate", "checks a bearer token, so the route needs exchange")
+	if rt.Public && rt.allow != nil && rt.allow.AnyClaim {
+		errs.Add("allow", "a public route has no claims; use only request, or protect the route")
 	}
 	if len(rt.RequiredClaims) > 0 && (rt.Public || rt.Exchange != nil && rt.Verifier == nil) {
 		errs.Add("validate.requiredClaims", "can be checked only in a verified token")

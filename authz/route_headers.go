@@ -15,28 +15,35 @@ func (rt *route) compileHeaders(errs *field.Errors) {
 	if rt.Public && (rt.CredentialHeader != "" || rt.TokenHeader != "" || len(rt.ClaimHeaders) > 0) {
 		errs.Add("public", "a public route has no credentialHeader, tokenHeader or claimHeaders; remove them")
 	}
+	onlyValidates := rt.Verifier != nil && rt.Exchange == nil
+	if onlyValidates && rt.Login == nil && rt.TokenHeader != "" {
+		errs.Add("tokenHeader", "a route with no exchange has no new token; remove this, and pass the caller's with keepAuthorization")
+	}
 	rt.CredentialHeader = headerName(errs, "credentialHeader", cmp.Or(rt.CredentialHeader, authorization))
 	rt.TokenHeader = headerName(errs, "tokenHeader", cmp.Or(rt.TokenHeader, authorization))
-	if rt.KeepAuthorization && !rt.Public &&
+	if rt.KeepAuthorization && !rt.Public && !onlyValidates &&
 		(rt.TokenHeader == authorization || rt.Exchange != nil && rt.CredentialHeader == authorization) {
 		errs.Add("keepAuthorization", "this route uses Authorization itself; remove this, or set credentialHeader and tokenHeader")
 	}
 
-	taken := []string{authorization, rt.TokenHeader}
+	taken := map[string]bool{authorization: true, rt.TokenHeader: true}
+	if onlyValidates && rt.KeepAuthorization {
+		taken[rt.CredentialHeader] = true
+	}
 	if rt.Login != nil && rt.Login.IDTokenHeader != "" {
 		rt.idTokenHeader = headerName(errs, "login.idTokenHeader", rt.Login.IDTokenHeader)
-		if slices.Contains(taken, rt.idTokenHeader) || rt.idTokenHeader == rt.CredentialHeader {
+		if taken[rt.idTokenHeader] || rt.idTokenHeader == rt.CredentialHeader {
 			errs.Add("login.idTokenHeader", "needs a header that nothing else uses, such as X-Id-Token")
 		}
-		taken = append(taken, rt.idTokenHeader)
+		taken[rt.idTokenHeader] = true
 	}
 	for _, given := range slices.Sorted(maps.Keys(rt.ClaimHeaders)) {
 		key := "claimHeaders." + given
 		name := headerName(errs, key, given)
-		if slices.Contains(taken, name) || rt.ClaimHeaders[given] == "" {
+		if taken[name] || rt.ClaimHeaders[given] == "" {
 			errs.Add(key, "needs a header that nothing else sets, and the name of a claim")
 		}
-		taken = append(taken, name)
+		taken[name] = true
 		rt.claimHeaders = append(rt.claimHeaders, Header{name, rt.ClaimHeaders[given]})
 	}
 }
@@ -53,14 +60,18 @@ func headerName(errs *field.Errors, key, name string) string {
 	return name
 }
 
-// guardedHeaders lists the headers that a client must not set.
-func (rt *route) guardedHeaders() []string {
-	names := []string{authorization, rt.CredentialHeader, rt.TokenHeader}
-	if rt.idTokenHeader != "" {
-		names = append(names, rt.idTokenHeader)
+// guardedHeaders returns the sorted names of the headers that a client must not set.
+func guardedHeaders(routes []*route) []string {
+	names := []string{authorization}
+	for _, rt := range routes {
+		names = append(names, rt.CredentialHeader, rt.TokenHeader)
+		if rt.idTokenHeader != "" {
+			names = append(names, rt.idTokenHeader)
+		}
+		for _, h := range rt.claimHeaders {
+			names = append(names, h.Name)
+		}
 	}
-	for _, h := range rt.claimHeaders {
-		names = append(names, h.Name)
-	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }

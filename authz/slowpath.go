@@ -11,6 +11,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
 	"github.com/authzbridge/authzbridge/authz/internal/ticket"
 	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/internal/base/host"
 )
 
 const (
@@ -70,8 +71,8 @@ func (s *snapshot) checkTicket(r *Request, t ticket.Ticket, ticketErr error) (d 
 	if ticketErr != nil {
 		return d.denied(denialFor(ticketErr)), false
 	}
-	ticketHost, _ := match.HostName(t.Host)
-	if host, _ := match.HostName(r.Host); host != ticketHost {
+	ticketHost, _ := host.Name(t.Host)
+	if name, _ := host.Name(r.Host); name != ticketHost {
 		return d.denied(ticketMismatch()), false
 	}
 	if siteErr != nil {
@@ -79,7 +80,7 @@ func (s *snapshot) checkTicket(r *Request, t ticket.Ticket, ticketErr error) (d 
 	}
 	r.Host = t.Host
 
-	rt, err := site.paths.Find(r.routedMethod(), r.path())
+	rt, err := site.routeOf(r.routedMethod(), r)
 	if err != nil {
 		return d.denied(denialFor(err)), false
 	}
@@ -93,6 +94,8 @@ func (s *snapshot) checkTicket(r *Request, t ticket.Ticket, ticketErr error) (d 
 
 	credential, _, problem := s.credential(rt, r)
 	switch {
+	case rt.isGap:
+		return d.denied(routeInvalid()), false
 	case problem != nil && problem.Status != http.StatusUnauthorized:
 		return d.denied(*problem), false
 	case credential == "" && rt.Login != nil && r.IsNavigation():

@@ -8,7 +8,12 @@ import (
 
 // setHeaders works out how an allowed request must change on its way to the application.
 func (s *snapshot) setHeaders(d Decision, site *site, rt *route, r *Request, g Grant) Decision {
-	if g.Token != "" {
+	switch {
+	case rt.Exchange == nil && rt.Verifier != nil && !d.isSession: // the token is the caller's own
+		if rt.KeepAuthorization {
+			d.Set = append(d.Set, Header{rt.CredentialHeader, r.Header[rt.CredentialHeader]})
+		}
+	case g.Token != "":
 		value := g.Token
 		if rt.TokenHeader == authorization {
 			value = "Bearer " + value
@@ -32,7 +37,7 @@ func (s *snapshot) setHeaders(d Decision, site *site, rt *route, r *Request, g G
 
 // removeUntrusted removes what the client sent that the application must not see, or must not trust.
 func (s *snapshot) removeUntrusted(d *Decision, site *site, r *Request, keepAuthorization bool) {
-	for _, name := range site.guarded {
+	for _, name := range site.guarded() {
 		if !d.sets(name) && (name != authorization || !keepAuthorization) {
 			d.Remove = append(d.Remove, name)
 		}

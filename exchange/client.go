@@ -63,8 +63,8 @@ func New(name string, opts Options) (*Client, error) {
 		seed:             maphash.MakeSeed(),
 		connectionFailed: make(chan struct{}, 1),
 	}
-	if opts.Issuer == "" {
-		c.metadata.Store(opts.withOverrides(Metadata{}))
+	if opts.Issuer == "" || opts.KeysOnly && opts.JWKSURL != "" {
+		c.metadata.Store(opts.withOverrides(Metadata{Issuer: opts.Issuer}))
 	}
 	return c, nil
 }
@@ -77,6 +77,9 @@ func (c *Client) ClientID() string { return c.opts.ClientID }
 
 // Issuer returns the configured issuer, or "" if the provider has only a token endpoint.
 func (c *Client) Issuer() string { return c.opts.Issuer }
+
+// KeysOnly returns [Options.KeysOnly].
+func (c *Client) KeysOnly() bool { return c.opts.KeysOnly }
 
 // Timeout returns [Options.Timeout], which is zero unless it was set.
 func (c *Client) Timeout() time.Duration { return c.opts.Timeout }

@@ -58,10 +58,11 @@ func (c *Client) discover(ctx context.Context) error {
 		document.UserInfoEndpoint = cmp.Or(aliases.UserInfoEndpoint, document.UserInfoEndpoint)
 	}
 	meta := c.opts.withOverrides(document.Metadata)
-	if meta.TokenEndpoint == "" {
-		return unsent(Misconfigured, "discovery: the document has no token_endpoint; set tokenEndpoint")
-	}
-	if err := c.opts.checkURL(meta.TokenEndpoint); err != nil {
+	switch err := c.opts.checkURL(meta.TokenEndpoint); {
+	case c.opts.KeysOnly:
+	case meta.TokenEndpoint == "":
+		return unsent(Misconfigured, "discovery: the document has no token_endpoint; set tokenEndpoint, or keysOnly if its tokens are only validated")
+	case err != nil:
 		return unsent(Misconfigured, "discovery: the token_endpoint %v", err)
 	}
 	c.opts.dropUnsafeEndpoints(meta)

@@ -44,7 +44,9 @@ func (o *Options) validateEndpoints(errs *field.Errors) {
 		errs.Nest("issuer", o.checkURL(o.Issuer))
 	case o.DiscoveryURL != "":
 		errs.Add("discoveryUrl", "needs issuer, which the document must match")
-	case o.TokenEndpoint == "":
+	case o.KeysOnly && o.JWKSURL == "":
+		errs.Add("", "set issuer, for discovery, or jwksUrl")
+	case !o.KeysOnly && o.TokenEndpoint == "":
 		errs.Add("", "set issuer, for discovery, or tokenEndpoint")
 	}
 	if strings.Contains(o.Issuer, "/.well-known/") {

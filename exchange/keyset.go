@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -30,8 +31,9 @@ type keySets struct {
 	mu sync.Mutex
 	// byURL lets verifiers share a set. "" is the provider's own.
 	byURL map[string]*keySet
-	// inUse are the sets to keep fresh, by URL. Until it is set, all are.
-	inUse map[string]*keySet
+	// inUse are the sets to keep fresh. Until it is set, all are. Two can have one URL, if it was
+	// forgotten while a verifier that was not yet in use had it.
+	inUse map[*keySet]bool
 }
 
 type keySet struct {
@@ -65,15 +67,15 @@ func (c *Client) keySet(url string) *keySet {
 // KeepKeysOf has [Client.KeepWarm] refresh only the key sets of these verifiers, and forgets the rest.
 // It is for a client that outlives a configuration. Other clients' verifiers are ignored.
 func (c *Client) KeepKeysOf(verifiers []*Verifier) {
-	inUse := map[string]*keySet{}
+	byURL, inUse := map[string]*keySet{}, map[*keySet]bool{}
 	for _, v := range verifiers {
 		if v.client == c {
-			inUse[v.keys.url] = v.keys
+			byURL[v.keys.url], inUse[v.keys] = v.keys, true
 		}
 	}
 	c.keys.mu.Lock()
 	defer c.keys.mu.Unlock()
-	c.keys.byURL, c.keys.inUse = maps.Clone(inUse), inUse
+	c.keys.byURL, c.keys.inUse = byURL, inUse
 }
 
 // keepKeysFresh has a timer of its own, since a key set can be up while the token endpoint is down.
@@ -87,11 +89,10 @@ func (c *Client) keepKeysFresh(ctx context.Context) {
 // refreshKeys fetches the key sets that are missing, old or failing.
 func (c *Client) refreshKeys(ctx context.Context) {
 	c.keys.mu.Lock()
-	wanted := c.keys.inUse
-	if wanted == nil {
-		wanted = c.keys.byURL
+	sets := slices.Collect(maps.Keys(c.keys.inUse))
+	if c.keys.inUse == nil {
+		sets = slices.Collect(maps.Values(c.keys.byURL))
 	}
-	sets := slices.Collect(maps.Values(wanted))
 	c.keys.mu.Unlock()
 
 	var fetches sync.WaitGroup
@@ -112,7 +113,7 @@ func (c *Client) refetch(ctx context.Context, set *keySet) bool {
 // fetchUnless updates set, once for all who ask together, unless skip says that another
 // fetch has done so meanwhile.
 func (c *Client) fetchUnless(ctx context.Context, set *keySet, skip func() bool) bool {
-	done, _ := c.shared(ctx, "keys "+set.url, func(ctx context.Context) error {
+	done, _ := c.shared(ctx, fmt.Sprintf("keys %p", set), func(ctx context.Context) error {
 		if skip() {
 			return nil
 		}

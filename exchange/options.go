@@ -38,6 +38,9 @@ type Options struct {
 	// Each endpoint that is set overrides what discovery finds.
 	TokenEndpoint, AuthorizationEndpoint, UserInfoEndpoint string
 	RevocationEndpoint, EndSessionEndpoint, JWKSURL        string
+	// KeysOnly is for a provider whose tokens are only verified. It needs no token endpoint, and with
+	// JWKSURL no discovery.
+	KeysOnly bool
 	// AllowInsecureHTTP permits plain HTTP to hosts other than loopback.
 	AllowInsecureHTTP bool
 	// CA is PEM that replaces the system's roots.

@@ -35,6 +35,8 @@ type preset struct {
 	ignored, advised []string
 	// audienceIsClient says that the audience, if given, must be the client id.
 	audienceIsClient bool
+	// scopeStartsWithAudience says that a scope is an audience, a slash and a permission.
+	scopeStartsWithAudience bool
 
 	secretInBody bool
 	// assertionAudience is the default "aud" of what private_key_jwt signs.
@@ -116,7 +118,8 @@ func presets() map[string]preset {
 			refused:       []string{"audience", "subject_token_type", "requested_token_type", "actor_token"},
 			secretInBody:  true,
 
-			authorizeBesideToken: true,
+			authorizeBesideToken:    true,
+			scopeStartsWithAudience: true,
 		},
 		"google-sts": {
 			tokenEndpoint:  "https://sts.googleapis.com/v1/token",

@@ -48,6 +48,9 @@ func (c *Client) Target(p Params) (*Target, error) {
 		}
 	}
 
+	if c.opts.KeysOnly {
+		errs.Add("provider", "has keysOnly, so it exchanges nothing; choose another")
+	}
 	checkParams(&errs, p.Extra)
 	for _, params := range []url.Values{c.opts.Params, p.Extra, c.preset.fixed} {
 		maps.Copy(t.form, params)

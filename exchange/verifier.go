@@ -77,10 +77,15 @@ func (c *Client) Verifier(v Validation) (*Verifier, error) {
 // Client returns the provider whose keys the verifier uses.
 func (v *Verifier) Client() *Client { return v.client }
 
+// Issuers returns the values of "iss" that the verifier accepts, the main one first.
+func (v *Verifier) Issuers() []string { return append([]string{v.issuer()}, v.wanted.OtherIssuers...) }
+
+// HasKeys reports whether the key set has once been fetched.
+func (v *Verifier) HasKeys() bool { return v.keys.state.Load().keys != nil }
+
 // Warm fetches the key set, unless that has once succeeded.
 func (v *Verifier) Warm(ctx context.Context) error {
-	loaded := func() bool { return v.keys.state.Load().keys != nil }
-	if loaded() || v.client.fetchUnless(ctx, v.keys, loaded) && loaded() {
+	if v.HasKeys() || v.client.fetchUnless(ctx, v.keys, v.HasKeys) && v.HasKeys() {
 		return nil
 	}
 	return cmp.Or(v.keys.state.Load().err, ctx.Err())

@@ -25,7 +25,7 @@ const (
 // exchanges show the provider to be down or hung.
 func (c *Client) Warm(ctx context.Context) error {
 	meta, err := c.Metadata(ctx)
-	if err != nil {
+	if err != nil || c.opts.KeysOnly {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)

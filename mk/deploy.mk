@@ -10,8 +10,8 @@ image: ## Build the container image IMAGE with CONTAINER_TOOL (docker, podman or
 dist: ## Build archives for Linux and macOS, with checksums, into dist/
 	@scripts/dist '$(DIST)' '$(VERSION)' '$(LDFLAGS)'
 
-schema: ## Write the configuration's keys into the chart's values.schema.json
-	go test -count=1 -run '^TestTheChartsSchemaIsUpToDate$$' ./internal/config/spec -update
+schema: ## Write the configuration's keys into the chart's values.schema.json and its CRD
+	go test -count=1 -run 'IsUpToDate$$' ./internal/config/spec -update
 
 test-dist: envoy ## Check the archives, and serve a cold request from an unpacked one
 	go test -count=1 -v -timeout 30m -run '^TestDist' ./e2e/release
@@ -21,7 +21,7 @@ test-image: envoy redis ## Build and run the image with buildah, and run the exa
 	@scripts/conda-install compose docker-compose=5.5.1
 	go test -count=1 -v -timeout 20m -skip '^TestDist' ./e2e/release
 
-test-kubernetes: ## Apply the chart and the manifests to a real API server (needs micromamba)
+test-kubernetes: envoy ## Apply the chart, the manifests and BridgeRoutes to a real API server (needs micromamba)
 	@scripts/conda-install kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16
 	PATH="$(TOOLS)/kubernetes/bin:$$PATH" go -C e2e/kubernetes test -count=1 -timeout 20m ./...
 

@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/authzbridge/authzbridge/internal/app"
 	"github.com/authzbridge/authzbridge/internal/config"
+	"github.com/authzbridge/authzbridge/internal/config/teams"
 	"github.com/authzbridge/authzbridge/internal/wiring"
 )
 
@@ -16,8 +18,9 @@ func wiringCommand() *cobra.Command {
 		Use:   "wiring --config FILE --gateway NAME [--mode MODE]",
 		Short: "Print the gateway's side of a configuration",
 		Long: `Print the manifests or the file that put a gateway in front of the bridge, to
-match a configuration's hosts, headers, CORS and check.budget. Print them again
-when those change. No secret is read, and warnings go to standard error.
+match a configuration's hosts, headers, CORS and check.budget, the teams' files
+included. Print them again when those change. No secret is read, and warnings go
+to standard error.
 
 On Cilium, take --mode hold unless you have a reason not to.`,
 		Example: `  authzbridge wiring --config authzbridge.yaml --gateway cilium --mode hold --app shop:8000 | kubectl apply -f -
@@ -44,6 +47,13 @@ On Cilium, take --mode hold unless you have a reason not to.`,
 		outline, err := config.LoadOutline(*path)
 		if err != nil {
 			return err
+		}
+		var reports []teams.Report
+		if outline.Routes, reports, err = app.JoinTeams(outline.Routing, nil); err != nil {
+			return err
+		}
+		for _, report := range reports { // what a refused file covers is still sent to the bridge
+			warn(cmd, report.Problem)
 		}
 		opts.Command = commandLine(cmd)
 		file, warnings, err := wiring.Render(outline, opts)

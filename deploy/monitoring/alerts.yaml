@@ -140,3 +140,18 @@ groups:
     annotations:
       summary: A gateway's clock is behind, so its cold requests are redirected more than they need be.
       description: The bridge's log names the gateway. Synchronise the nodes' clocks.
+
+  - alert: AuthzbridgeTeamRoutesRefused
+    expr: max by (namespace, job, team) (authzbridge_team_sources_refused) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: Team {{ $labels.team }} has routes that are not in use as written, and that a restart would deny.
+      description: Run authzbridge validate, or kubectl get bridgeroutes in the team's namespace.
+
+  - alert: AuthzbridgeAuditLinesLost
+    expr: sum by (namespace, job) (increase(authzbridge_audit_lines_dropped_total[15m])) > 0
+    labels: {severity: critical}
+    annotations:
+      summary: Decisions were made that the audit trail lacks.
+      description: Whatever reads the bridge's standard error has stalled or failed.

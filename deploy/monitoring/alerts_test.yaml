@@ -237,3 +237,31 @@ tests:
       exp_annotations:
         summary: Route orders refuses every caller who has a credential.
         description: The log gives the cause of each denial. Run authzbridge doctor with a token that should work.
+
+- interval: 1m
+  input_series:
+  - {series: 'authzbridge_team_sources_refused{team="shop", instance="a"}', values: 0x4 1x20}
+  - {series: 'authzbridge_team_sources_refused{team="billing", instance="a"}', values: 0x4 1x3 0x16}
+  alert_rule_test:
+  - {eval_time: 14m, alertname: AuthzbridgeTeamRoutesRefused}
+  - eval_time: 15m
+    alertname: AuthzbridgeTeamRoutesRefused
+    exp_alerts:
+    - exp_labels: {severity: warning, team: shop}
+      exp_annotations:
+        summary: Team shop has routes that are not in use as written, and that a restart would deny.
+        description: Run authzbridge validate, or kubectl get bridgeroutes in the team's namespace.
+
+- interval: 1m
+  input_series:
+  - {series: 'authzbridge_audit_lines_dropped_total{instance="a"}', values: 0x9 1x30}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: AuthzbridgeAuditLinesLost}
+  - eval_time: 10m
+    alertname: AuthzbridgeAuditLinesLost
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: Decisions were made that the audit trail lacks.
+        description: Whatever reads the bridge's standard error has stalled or failed.
+  - {eval_time: 30m, alertname: AuthzbridgeAuditLinesLost}

@@ -14,6 +14,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/internal/config"
+	"github.com/authzbridge/authzbridge/internal/config/kube"
 	"github.com/authzbridge/authzbridge/internal/login"
 	"github.com/authzbridge/authzbridge/readiness"
 )
@@ -31,6 +32,7 @@ type app struct {
 	Options
 	startup config.Startup
 	log     *slog.Logger
+	audit   *slog.Logger // nil unless log.audit is on
 	metrics *metrics
 	gates   *readiness.Tracker
 
@@ -38,6 +40,7 @@ type app struct {
 	sessions   *login.Service
 	authorizer *authz.Authorizer
 	providers  *providerSet
+	router     *router
 	live       atomic.Pointer[config.Config]
 }
 
@@ -48,11 +51,21 @@ func Serve(ctx context.Context, opts Options) error {
 		return err
 	}
 
+	var objects *kube.Client
+	if cfg.Kubernetes != nil {
+		if objects, err = kube.NewClient(cfg.Kubernetes); err != nil {
+			return err
+		}
+	}
+
 	a := &app{Options: opts, startup: cfg.Startup, metrics: newMetrics(opts.Version)}
-	output := newLogWriter(opts.Log, a.metrics.logsDropped.Inc)
+	output := newLogWriter(opts.Log)
 	defer output.close()
-	a.log = newLogger(output, cfg.Log)
-	a.log.Info("starting", "version", opts.Version, "routes", len(cfg.Routes), "providers", len(cfg.Providers))
+	a.log = newLogger(output.countingLosses(a.metrics.logsDropped.Inc), cfg.Log.Text, cfg.Log.Level)
+	if cfg.Log.Audit {
+		a.audit = newLogger(output.countingLosses(a.metrics.auditsDropped.Inc), cfg.Log.Text, slog.LevelInfo)
+	}
+	a.log.Info("starting", "version", opts.Version, "routes", cfg.Own.Len(), "providers", len(cfg.Providers), "teams", len(cfg.Teams))
 	a.logWarnings(cfg)
 	if cfg.GeneratedKey {
 		a.log.Info("no keys are configured, so one was generated; several replicas need shared keys")
@@ -82,6 +95,10 @@ func Serve(ctx context.Context, opts Options) error {
 
 	var tasks sync.WaitGroup
 	tasks.Go(func() { a.reloadOnChange(background, cfg, sources) })
+	tasks.Go(func() { a.router.pollFolders(background) })
+	if objects != nil {
+		tasks.Go(func() { objects.Watch(background, objectWatch{a}) })
+	}
 	tasks.Go(func() { a.watchKeySets(background) })
 	tasks.Go(func() { a.confirmListeners(background, servers) })
 	tasks.Go(func() { tuneGC(background, cfg.CacheSize) })
@@ -116,8 +133,12 @@ func (a *app) build(ctx context.Context, cfg *config.Config) (func(context.Conte
 
 	if a.sessions, err = login.New(a.cache, cfg.Authz.Keys, a.log); err == nil {
 		a.authorizer, err = authz.New(authz.Options{
-			Cache: a.cache, Sessions: a.sessions, Logger: a.log, Metrics: a.metrics.registry, Tracing: tracing,
+			Cache: a.cache, Sessions: a.sessions, Logger: a.log, Audit: a.audit, Metrics: a.metrics.registry, Tracing: tracing,
 		}, cfg.Authz)
+	}
+	if err == nil {
+		a.router = &router{log: a.log, metrics: a.metrics, update: a.authorizer.Update}
+		err = a.router.configure(cfg)
 	}
 	if err != nil {
 		return nil, errors.Join(err, closeCore(ctx))

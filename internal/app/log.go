@@ -6,8 +6,6 @@ import (
 	"log/slog"
 	"sync"
 	"time"
-
-	"github.com/authzbridge/authzbridge/internal/config"
 )
 
 const (
@@ -15,46 +13,69 @@ const (
 	logFlushTimeout = time.Second
 )
 
-func newLogger(w io.Writer, settings config.Log) *slog.Logger {
-	options := &slog.HandlerOptions{Level: settings.Level}
-	if settings.Text {
+func newLogger(w io.Writer, text bool, level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if text {
 		return slog.New(slog.NewTextHandler(w, options))
 	}
 	return slog.New(slog.NewJSONHandler(w, options))
 }
 
-// logWriter never blocks, so that a stuck log collector cannot make a Check miss its budget. Past a
-// bounded backlog it drops lines, and counts them.
+// logWriter never blocks, so that a stuck log collector cannot make a Check miss its budget. It counts
+// the lines that it drops past a bounded backlog, and those that the output refuses.
 type logWriter struct {
-	dropped func()
-	wake    chan struct{}
-	done    chan struct{}
+	wake chan struct{}
+	done chan struct{}
 
 	mu      sync.Mutex
-	backlog bytes.Buffer
+	backlog logBatch
 	closed  bool
 }
 
-func newLogWriter(out io.Writer, dropped func()) *logWriter {
-	w := &logWriter{dropped: dropped, wake: make(chan struct{}, 1), done: make(chan struct{})}
+type logBatch struct {
+	text  bytes.Buffer
+	lines []logLine
+}
+
+type logLine struct {
+	end     int
+	dropped func()
+}
+
+func newLogWriter(out io.Writer) *logWriter {
+	w := &logWriter{wake: make(chan struct{}, 1), done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
-		var batch bytes.Buffer
+		var batch logBatch
 		for range w.wake {
 			w.mu.Lock()
 			batch, w.backlog = w.backlog, batch
 			w.mu.Unlock()
-			_, _ = out.Write(batch.Bytes()) // there is nowhere to report it
-			batch.Reset()
+			written, _ := out.Write(batch.text.Bytes()) // the count is the only place to report it
+			for _, line := range batch.lines {
+				if line.end > written {
+					line.dropped()
+				}
+			}
+			batch.text.Reset()
+			batch.lines = batch.lines[:0]
 		}
 	}()
 	return w
 }
 
-func (w *logWriter) Write(line []byte) (int, error) {
+// countingLosses returns a writer of whole lines, which calls dropped for each that is lost.
+func (w *logWriter) countingLosses(dropped func()) io.Writer { return lineWriter{w, dropped} }
+
+type lineWriter struct {
+	*logWriter
+	dropped func()
+}
+
+func (w lineWriter) Write(line []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.closed || w.backlog.Len()+len(line) > maxLogBacklog {
+	if w.closed || w.backlog.text.Len()+len(line) > maxLogBacklog {
 		w.dropped()
 		return len(line), nil
 	}
@@ -62,7 +83,8 @@ func (w *logWriter) Write(line []byte) (int, error) {
 	case w.wake <- struct{}{}:
 	default:
 	}
-	return w.backlog.Write(line)
+	w.backlog.lines = append(w.backlog.lines, logLine{w.backlog.text.Len() + len(line), w.dropped})
+	return w.backlog.text.Write(line)
 }
 
 func (w *logWriter) close() {

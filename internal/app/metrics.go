@@ -12,12 +12,15 @@ import (
 
 // metrics are those of the process. Package authz adds those of requests to the same registry.
 type metrics struct {
-	registry    *prometheus.Registry
-	reloads     *prometheus.CounterVec
-	limitHits   *prometheus.CounterVec
-	configValid prometheus.Gauge
-	redisUp     prometheus.Gauge
-	logsDropped prometheus.Counter
+	registry                   *prometheus.Registry
+	reloads                    *prometheus.CounterVec
+	limitHits                  *prometheus.CounterVec
+	configValid                prometheus.Gauge
+	redisUp                    prometheus.Gauge
+	logsDropped, auditsDropped prometheus.Counter
+	// refusedSources has a series for each team in teams.
+	refusedSources *prometheus.GaugeVec
+	teams          map[string]int
 }
 
 func newMetrics(version string) *metrics {
@@ -25,12 +28,14 @@ func newMetrics(version string) *metrics {
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
 	m := &metrics{
-		registry:    registry,
-		reloads:     with.NewCounterVec(prometheus.CounterOpts(metric("config_reloads_total", "Reloads, by result.")), []string{"result"}),
-		limitHits:   with.NewCounterVec(prometheus.CounterOpts(metric("limit_hits_total", "Requests and connections that a limit ended, by limit.")), []string{"limit"}),
-		configValid: with.NewGauge(metric("config_valid", "0 while the file is bad and an earlier configuration is in use.")),
-		redisUp:     prometheus.NewGauge(metric("redis_up", "Whether Redis answered its last probe, and has room.")),
-		logsDropped: with.NewCounter(prometheus.CounterOpts(metric("log_lines_dropped_total", "Lines lost because the log was not being read."))),
+		registry:       registry,
+		reloads:        with.NewCounterVec(prometheus.CounterOpts(metric("config_reloads_total", "Reloads, by result.")), []string{"result"}),
+		limitHits:      with.NewCounterVec(prometheus.CounterOpts(metric("limit_hits_total", "Requests and connections that a limit ended, by limit.")), []string{"limit"}),
+		configValid:    with.NewGauge(metric("config_valid", "0 while the file is bad and an earlier configuration is in use.")),
+		redisUp:        prometheus.NewGauge(metric("redis_up", "Whether Redis answered its last probe, and has room.")),
+		logsDropped:    with.NewCounter(prometheus.CounterOpts(metric("log_lines_dropped_total", "Lines lost because the log was not being read."))),
+		auditsDropped:  with.NewCounter(prometheus.CounterOpts(metric("audit_lines_dropped_total", "Audit lines lost because the log was not being read."))),
+		refusedSources: with.NewGaugeVec(metric("team_sources_refused", "Files and BridgeRoutes whose newest version is not in use, by team."), []string{"team"}),
 	}
 	with.NewGaugeVec(metric("build_info", "The version that is running."), []string{"version"}).WithLabelValues(version).Set(1)
 	m.configValid.Set(1)
@@ -78,6 +83,18 @@ func (m *metrics) countReload(err error) {
 	}
 	m.reloads.WithLabelValues(result).Inc()
 	m.configValid.Set(oneIf(err == nil))
+}
+
+func (m *metrics) setRefusedSources(byTeam map[string]int) {
+	for team := range m.teams {
+		if _, stays := byTeam[team]; !stays {
+			m.refusedSources.DeleteLabelValues(team)
+		}
+	}
+	for team, n := range byTeam {
+		m.refusedSources.WithLabelValues(team).Set(float64(n))
+	}
+	m.teams = byTeam
 }
 
 func oneIf(condition bool) float64 {

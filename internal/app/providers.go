@@ -14,6 +14,8 @@ type providerSet struct {
 	gates   *readiness.Tracker
 	policy  config.Readiness
 	warming map[string]warming // by the provider's name
+	// answering says of each client whether its last warming worked.
+	answering sync.Map
 }
 
 type warming struct {
@@ -42,17 +44,26 @@ func (p *providerSet) set(cfg *config.Config) {
 	}
 
 	for name, client := range cfg.Providers {
-		client.KeepKeysOf(cfg.Authz.Routes.Verifiers())
 		if _, ok := p.warming[name]; ok {
 			continue
 		}
 		ctx, cancel := context.WithCancel(context.Background())
 		var warmer sync.WaitGroup
 		warmer.Go(func() {
-			client.KeepWarm(ctx, func(err error) { p.gates.Report(resource(name), err) })
+			defer p.answering.Delete(client)
+			client.KeepWarm(ctx, func(err error) {
+				p.answering.Store(client, err == nil)
+				p.gates.Report(resource(name), err)
+			})
 		})
 		p.warming[name] = warming{client, resource(name), func() { cancel(); warmer.Wait() }}
 	}
+}
+
+// answers is safe to call beside the other methods.
+func (p *providerSet) answers(client *exchange.Client) bool {
+	answering, _ := p.answering.Load(client)
+	return answering == true
 }
 
 // close stops all warming, and leaves the gate as it stands.

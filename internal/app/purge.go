@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/authzbridge/authzbridge/cache"
@@ -25,10 +26,29 @@ func Purge(ctx context.Context, cfg *config.Config, subject string) (purged int,
 	if subject == "" {
 		purged, err = c.PurgeAll(ctx)
 	} else {
-		purged, err = cfg.Authz.Routes.Purge(ctx, c, subject)
+		purged, err = purgeToken(ctx, cfg, c, subject)
 	}
 	if err == nil {
 		time.Sleep(cache.PurgeDelay)
+	}
+	return purged, err
+}
+
+// purgeToken needs every route, as each exchange has its own entries.
+func purgeToken(ctx context.Context, cfg *config.Config, c *cache.Cache, subject string) (int, error) {
+	objects, err := ListObjects(ctx, cfg.Routing)
+	if err != nil {
+		return 0, fmt.Errorf("%w; or use --all, which needs no routes", err)
+	}
+	table, reports, err := JoinTeams(cfg.Routing, objects)
+	if err != nil {
+		return 0, err
+	}
+	purged, err := table.Purge(ctx, c, subject)
+	for _, report := range reports {
+		if err == nil && report.Problem != nil && report.Team != "" {
+			err = fmt.Errorf("purged %d entries, but not those of an earlier version of %s of team %s, which is refused now; use --all", purged, report.Source, report.Team)
+		}
 	}
 	return purged, err
 }

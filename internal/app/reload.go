@@ -12,6 +12,7 @@ import (
 	"github.com/authzbridge/authzbridge/internal/base/backoff"
 	"github.com/authzbridge/authzbridge/internal/base/fault"
 	"github.com/authzbridge/authzbridge/internal/config"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
 const (
@@ -22,6 +23,8 @@ const (
 	// maxRetryInterval spaces the tries of a reload that waits for a provider.
 	maxRetryInterval = 2 * time.Second
 )
+
+var errNeedsRestart = errors.New("routesFrom.kubernetes: a change to it needs a restart")
 
 // reloadOnChange applies the configuration again at each signal, and when one of its files changes.
 func (a *app) reloadOnChange(ctx context.Context, live *config.Config, loaded config.Sources) {
@@ -54,7 +57,7 @@ func (a *app) reloadOnChange(ctx context.Context, live *config.Config, loaded co
 			case err == nil:
 				live, next = next, nil
 				a.reportReload(live, nil)
-			case fault.Of(err) == fault.KeySetUnusable && namesWrongKeySet(live, next): // asking again will not help
+			case errors.Is(err, errNeedsRestart), fault.Of(err) == fault.KeySetUnusable && namesWrongKeySet(live, next): // asking again will not help
 				next = nil
 			default:
 				tries, retryAt = tries+1, time.Now().Add(backoff.Delay(tries, pollInterval, maxRetryInterval))
@@ -70,11 +73,14 @@ func (a *app) apply(ctx context.Context, live, next *config.Config) error {
 	if next.GeneratedKey && a.startup.Redis != nil {
 		return errors.New("keys: this replica shares Redis until it restarts, so it needs them")
 	}
+	if !reflect.DeepEqual(next.Kubernetes, live.Kubernetes) {
+		return errNeedsRestart
+	}
 	// As at start, a mistyped URL must not replace a provider that works.
 	if err := prewarm(ctx, live, next); err != nil && !a.startup.Readiness.ServeOnDeadline {
 		return err
 	}
-	if err := errors.Join(a.cache.SetKeys(next.Authz.Keys), a.sessions.SetKeys(next.Authz.Keys), a.authorizer.Update(next.Authz)); err != nil {
+	if err := errors.Join(a.cache.SetKeys(next.Authz.Keys), a.sessions.SetKeys(next.Authz.Keys), a.router.configure(next)); err != nil {
 		return err
 	}
 	a.live.Store(next)
@@ -111,10 +117,10 @@ func prewarm(ctx context.Context, live, next *config.Config) error {
 func (a *app) reportReload(live *config.Config, err error) {
 	a.metrics.countReload(err)
 	if err != nil {
-		a.log.Error("reload failed; the previous configuration stays", "cause", err.Error())
-		err = fmt.Errorf("the reload failed, so the previous one is in use: %w", err)
+		a.log.Error("reload failed; the previous configuration stays", "cause", spec.Brief(err))
+		err = fault.With(fault.Of(err), errors.New("the reload failed, so the previous one is in use: "+spec.Brief(err)))
 	} else {
-		a.log.Info("reloaded", "routes", len(live.Routes), "providers", len(live.Providers))
+		a.log.Info("reloaded", "routes", live.Own.Len(), "providers", len(live.Providers))
 		a.logWarnings(live)
 		if !reflect.DeepEqual(live.Startup, a.startup) {
 			err = errors.New("changes to listen, redis, cache.maxSize, log, readiness and shutdown need a restart")

@@ -14,6 +14,9 @@ func resources(cfg *config.Config) []readiness.Resource {
 	if cfg.Redis != nil {
 		all = append(all, redisResource(cfg.Redis))
 	}
+	if cfg.Kubernetes != nil {
+		all = append(all, objectsResource())
+	}
 	for _, l := range cfg.Listen.All() {
 		all = append(all, listenerResource(l))
 	}
@@ -43,6 +46,11 @@ func configResource() readiness.Resource {
 
 func routesResource() readiness.Resource {
 	return readiness.Resource{Gate: readiness.Servable, Name: "routes"}
+}
+
+// The first list is never waived: without it a protected route could be missing beside a public one.
+func objectsResource() readiness.Resource {
+	return readiness.Resource{Gate: readiness.Servable, Name: "BridgeRoutes"}
 }
 
 func redisResource(r *config.Redis) readiness.Resource {

@@ -17,6 +17,12 @@ type builder struct {
 	// dir is where a relative path starts from.
 	dir      string
 	readFile func(path string) ([]byte, error)
+
+	// byIssuer holds the providers that the routes may use. unlisted is nil if they may name no other.
+	byIssuer clients
+	unlisted *unlistedProviders
+	// routesOnly says that the file may leave out its providers, as one for the wiring may.
+	routesOnly bool
 }
 
 func (b builder) build(f *spec.File, previous *Config) (*Config, error) {
@@ -26,7 +32,7 @@ func (b builder) build(f *spec.File, previous *Config) (*Config, error) {
 			Listen:    b.listen(f.Listen),
 			Redis:     b.redis(f.Redis),
 			CacheSize: cmp.Or(uint64(f.Cache.MaxSize), cache.DefaultMaxBytes),
-			Log:       Log{Text: f.Log.Format == "text"},
+			Log:       Log{Text: f.Log.Format == "text", Audit: f.Log.Audit},
 			Readiness: Readiness{Deadline: time.Duration(f.Readiness.Deadline), ServeOnDeadline: f.Readiness.OnDeadline == "serve"},
 			Shutdown:  Shutdown{Delay: time.Duration(f.Shutdown.Delay), Timeout: time.Duration(f.Shutdown.Timeout)},
 		},
@@ -43,6 +49,7 @@ func (b builder) build(f *spec.File, previous *Config) (*Config, error) {
 				GiveUpAfter:    time.Duration(f.Check.GiveUpAfter),
 				MaxHeld:        f.Check.MaxHeld,
 				TrustedProxies: int(f.Check.TrustedProxies),
+				Metadata:       f.Check.Metadata,
 			},
 		},
 	}
@@ -50,7 +57,15 @@ func (b builder) build(f *spec.File, previous *Config) (*Config, error) {
 	c.Authz.Keys, c.GeneratedKey = b.keys(f, previous)
 	c.Providers, c.providerOptions = b.providers(f.Providers, previous)
 	c.Optional = optionalProviders(f.Providers)
-	c.Routes, c.Authz.Routes = b.routes(f.Routes, c.Providers)
+	b.unlisted = &unlistedProviders{made: clients{}, previous: previous.unlisted}
+	c.Routing = b.routing(f, c.Providers)
+	c.Authz.Routes, c.unlisted = c.Own, b.unlisted.made
+	for name, client := range c.unlisted {
+		if _, taken := c.Providers[name]; taken {
+			b.fail(field.Join("providers", name), "a route's validate has this address, and goes by it; rename the provider")
+		}
+		c.Providers[name] = client
+	}
 	b.check("", c.Authz.Validate())
 	if err := b.doc.Err(); err != nil {
 		return nil, err

@@ -4,7 +4,8 @@
 //  2. Structs to checked options, from build.go. Secrets and files are read, and the real constructors
 //     run. None of them touches the network, so `validate` cannot drift from `serve`.
 //  3. Sources, in sources.go. [Load] feeds the file through the other two steps, and notes every file
-//     that they read, so that a change to any can be seen.
+//     that they read, so that a change to any can be seen. Packages teams and kube feed the teams'
+//     files and objects to [Team.Load].
 //
 // Every problem is reported at once, with its line, key and remedy.
 //
@@ -23,10 +24,9 @@ import (
 // Config is a file that has been checked and compiled.
 type Config struct {
 	Startup
-	// Authz holds the routes and the keys.
-	Authz authz.Config
-	// Routes are the routes as they were written.
-	Routes    []authz.Route
+	Routing
+	// Authz holds the keys, and the file's own routes.
+	Authz     authz.Config
 	Providers map[string]*exchange.Client
 	// Optional says, by name, which providers readiness does not wait for.
 	Optional map[string]bool
@@ -36,6 +36,7 @@ type Config struct {
 	Warnings []spec.Problem
 
 	providerOptions map[string]exchange.Options
+	unlisted        clients
 }
 
 // Startup is the part of the configuration that a reload cannot change.
@@ -50,8 +51,8 @@ type Startup struct {
 
 // Log says what is logged, and how.
 type Log struct {
-	Level slog.Level
-	Text  bool
+	Level       slog.Level
+	Text, Audit bool
 }
 
 // Readiness tunes the gates.

@@ -79,7 +79,7 @@ func meaning(t *testing.T, c *Config) string {
 	secret, _ := c.providerOptions["corp"].ClientSecret.Read()
 	route := a.Decide(t.Context(), &authz.Request{Method: "GET", Host: "api.test", Target: "/"}, 0).Route
 	return fmt.Sprint(c.Listen.GRPC.Address, " ", c.Authz.Check.Budget, " ", base64.StdEncoding.EncodeToString(c.Authz.Keys[0]), " ",
-		secret, " ", route, " ", c.Routes[0].Exchange.Identity())
+		secret, " ", route, " ", c.Own.Routes()[0].Exchange.Identity())
 }
 
 func TestAFileAsPeopleSaveOrTypeItReadsLikeTheCleanOne(t *testing.T) {
@@ -144,7 +144,7 @@ bridge.yaml:12: routes[0].hosts[0]: "https://a.test" is not a host; write it lik
 bridge.yaml:13: routes[0].exchange.provider: no provider is called "crop"; did you mean "corp"?
 bridge.yaml:16: routes[1].exchange.scopes: the kanidm preset requires it
 bridge.yaml:17: routes[2].hosts: route "b" has the same host, pathPrefix and methods; change or remove one
-bridge.yaml:18: routes[3]: add exchange or login, or say public: true`
+bridge.yaml:18: routes[3]: add exchange, login or validate, or say public: true`
 	if err == nil || err.Error() != want {
 		t.Errorf("want:\n%s\ngot:\n%v", want, err)
 	}
@@ -191,7 +191,7 @@ func TestAMistakeGetsAMessageThatNamesItsCauseAndNoSecret(t *testing.T) {
 		route("public: true, pathPrefix: /_bridge/x"):                            "the bridge's own",
 		route("public: true, validate: {requiredClaims: a}"):                     "only in a verified token",
 		route("login: {}"):                                                       "needs issuer and clientId",
-		route("login: {}, validate: {leeway: }"):                                 "validate.leeway: unknown key; use one of requiredClaims",
+		route("login: {}, validate: {leeway: }"):                                 "validate.leeway: applies to bearer tokens",
 		route("exchange: {}, validate: "):                                        "set issuer and jwksUrl",
 		route("exchange: {}, keepAuthorization: true"):                           "uses Authorization itself",
 		route("exchange: {}, claimHeaders: {Host: sub}"):                         "not a header that a route can use",
@@ -205,8 +205,8 @@ func TestAMistakeGetsAMessageThatNamesItsCauseAndNoSecret(t *testing.T) {
 
 func TestARouteCanBeNamedInAnyLanguage(t *testing.T) {
 	const name = "Заказы café 👩\u200d💻"
-	if c := mustLoad(t, strings.Replace(oneRoute, "name: a", "name: "+name, 1), nil); c.Routes[0].Name != name {
-		t.Errorf("got %q", c.Routes[0].Name)
+	if c := mustLoad(t, strings.Replace(oneRoute, "name: a", "name: "+name, 1), nil); c.Own.Routes()[0].Name != name {
+		t.Errorf("got %q", c.Own.Routes()[0].Name)
 	}
 }
 
@@ -254,7 +254,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("routes: &a [*a, {<<: *a}]\nproviders: &b {p: {<<: *b}}")
 	f.Add("routes: {login: {}, cors: {allowOrigins: '*.'}, resourceMetadata: , validate: {requiredClaims: [[]]}}")
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.ContainsAny(text, "\\\x00") || strings.Contains(strings.ToLower(text), "file") {
+		if strings.ContainsAny(text, "\\\x00") || strings.Contains(strings.ToLower(text), "file") || strings.Contains(text, "directory") {
 			return // it could name any file on this machine
 		}
 		c, err := load(t, text, nil)

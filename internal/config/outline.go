@@ -1,17 +1,22 @@
 package config
 
 import (
+	"path/filepath"
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz"
+	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/field"
 	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
-// Outline is what a gateway has to agree with. It cannot serve: its routes have no real provider, and
+// Outline is what a gateway has to agree with. It cannot serve: its providers have no secrets, and
 // the TLS of a listener says only that there is some.
 type Outline struct {
 	Listen Listen
 	Budget time.Duration
+	Routing
+	// Routes are the file's own, until the caller joins the teams' to them.
 	Routes *authz.Table
 }
 
@@ -25,7 +30,7 @@ func LoadOutline(path string) (*Outline, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := builder{doc: doc}
+	b := builder{doc: doc, dir: filepath.Dir(path), unlisted: &unlistedProviders{made: clients{}}, routesOnly: len(f.Providers) == 0}
 	check := authz.Config{Check: authz.CheckConfig{Budget: time.Duration(f.Check.Budget)}}
 	b.check("", check.Validate())
 	o := &Outline{Budget: check.WithDefaults().Check.Budget, Listen: Listen{
@@ -33,19 +38,20 @@ func LoadOutline(path string) (*Outline, error) {
 		Public: uncheckedListener("listen.public", f.Listen.Public),
 		HTTP:   uncheckedListener("listen.http", f.Listen.HTTP),
 	}}
-	for i := range f.Routes {
-		dropProviderSettings(&f.Routes[i])
+	providers := clients{}
+	for name, s := range f.Providers {
+		providers[name], err = exchange.New(name, withoutSecrets(s))
+		b.check(field.Join("providers", name), err)
 	}
-	_, o.Routes = b.routes(f.Routes, clients{"": standInProvider()})
+	o.Routing = b.routing(f, providers)
+	o.Routes = o.Own
 	return o, doc.Err()
 }
 
-func dropProviderSettings(r *spec.Route) {
-	r.Validate, r.ResourceMetadata = nil, nil
-	if r.Exchange != nil {
-		r.Exchange = &spec.Exchange{}
-	}
-	if r.Login != nil {
-		r.Login = &spec.Login{IDTokenHeader: r.Login.IDTokenHeader}
+// withoutSecrets keeps what decides whether a provider's routes are valid.
+func withoutSecrets(s spec.Provider) exchange.Options {
+	return exchange.Options{
+		Preset: string(s.Preset), Issuer: s.Issuer, TokenEndpoint: s.TokenEndpoint, JWKSURL: s.JWKSURL,
+		KeysOnly: s.KeysOnly, AllowInsecureHTTP: s.AllowInsecureHTTP, ClientID: s.ClientID, Params: s.Params,
 	}
 }

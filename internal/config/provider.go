@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/authzbridge/authzbridge/exchange"
@@ -49,6 +50,7 @@ func (b builder) providerOptions(s spec.Provider) exchange.Options {
 		RevocationEndpoint:    s.RevocationEndpoint,
 		EndSessionEndpoint:    s.EndSessionEndpoint,
 		JWKSURL:               s.JWKSURL,
+		KeysOnly:              s.KeysOnly,
 		AllowInsecureHTTP:     s.AllowInsecureHTTP,
 		ClientID:              s.ClientID,
 		ClientAuth:            exchange.ClientAuth(s.ClientAuth),
@@ -85,22 +87,29 @@ func (b builder) providerOptions(s spec.Provider) exchange.Options {
 // provider returns the client that the key at path names. If that is unknown or broken, which has
 // been reported, it returns a stand-in, so that the rest of the route is still checked.
 func (b builder) provider(path, name string, providers clients) *exchange.Client {
-	names := slices.Sorted(maps.Keys(providers))
-	if name == "" && len(names) == 1 {
-		name = names[0]
+	if name == "" && len(providers) == 1 {
+		name = slices.Collect(maps.Keys(providers))[0]
 	}
 	switch client, known := providers[name]; {
 	case client != nil:
 		return client
-	case len(names) == 0:
+	case b.routesOnly:
+	case len(providers) == 0 && b.unlisted == nil:
+		b.fail(path, "the team has no providers; ask the platform team for one")
+	case len(providers) == 0:
 		b.fail(path, "there are no providers; add one under providers")
+	case !known && !b.doc.Suggests():
+		b.fail(path, "no provider is called %q", name)
+	case !known && b.unlisted == nil:
+		b.fail(path, "the team has no provider called %q; %s", name, b.doc.Suggest(name, slices.Sorted(maps.Keys(providers))))
 	case !known:
-		b.fail(path, "no provider is called %q; %s", name, spec.Suggest(name, names))
+		b.fail(path, "no provider is called %q; %s", name, b.doc.Suggest(name, slices.Sorted(maps.Keys(providers))))
 	}
 	return standInProvider()
 }
 
-func standInProvider() *exchange.Client {
+// standInProvider is never called, so one serves all.
+var standInProvider = sync.OnceValue(func() *exchange.Client {
 	client, _ := exchange.New("", exchange.Options{Issuer: "https://stand-in.invalid", ClientID: "stand-in"}) // these are valid
 	return client
-}
+})

@@ -9,17 +9,14 @@ import (
 	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
 
-func (b builder) routes(specs []spec.Route, providers clients) ([]authz.Route, *authz.Table) {
-	var routes []authz.Route
+func (b builder) routes(specs []spec.Route, providers clients) *authz.Table {
+	routes := make([]authz.Route, len(specs))
 	for i, s := range specs {
-		routes = append(routes, b.route(field.Index("routes", i), s, providers))
-	}
-	if len(routes) == 0 {
-		b.fail("routes", "add at least one route, or every request is denied")
+		routes[i] = b.route(field.Index("routes", i), s, providers)
 	}
 	table, err := authz.Compile(routes)
 	b.check("", err)
-	return routes, table
+	return table
 }
 
 func (b builder) route(path string, s spec.Route, providers clients) authz.Route {
@@ -33,6 +30,7 @@ func (b builder) route(path string, s spec.Route, providers clients) authz.Route
 		CredentialHeader:  s.CredentialHeader,
 		TokenHeader:       s.TokenHeader,
 		ClaimHeaders:      s.ClaimHeaders,
+		Allow:             string(s.Allow),
 		KeepWarm:          time.Duration(s.KeepWarm),
 	}
 	if s.Exchange != nil {
@@ -42,7 +40,7 @@ func (b builder) route(path string, s spec.Route, providers clients) authz.Route
 		r.Login = b.login(path+".login", s.Login, providers)
 	}
 	if s.Validate != nil {
-		b.applyValidate(path+".validate", s.Validate, &r)
+		b.applyValidate(path+".validate", s.Validate, &r, providers)
 	}
 	if cors := s.CORS; cors != nil {
 		r.CORS = &authz.CORS{
@@ -81,32 +79,4 @@ func (b builder) target(path string, s *spec.Exchange, providers clients) *excha
 	}
 	b.warn(path, target.Warnings())
 	return target
-}
-
-func (b builder) applyValidate(path string, s *spec.Validate, r *authz.Route) {
-	r.RequiredClaims = s.RequiredClaims
-	if r.Exchange == nil {
-		// An ID token is always verified, so only its claims are left to ask for.
-		if b.doc.AllowOnly(path, "requiredClaims"); len(s.RequiredClaims) == 0 && !b.doc.Failed(path) {
-			b.fail(path, "checks nothing here, so everyone would get in; add requiredClaims, or remove it")
-		}
-		return
-	}
-
-	validation := exchange.Validation{
-		JWKSURL:    s.JWKSURL,
-		Audience:   s.Audience,
-		Algorithms: s.Algorithms,
-		Leeway:     time.Duration(s.Leeway),
-	}
-	if len(s.Issuer) > 0 {
-		validation.Issuer, validation.OtherIssuers = s.Issuer[0], s.Issuer[1:]
-	}
-	var err error
-	if r.Verifier, err = r.Exchange.Client().Verifier(validation); err != nil {
-		b.check(path, err)
-		r.RequiredClaims = nil
-		return
-	}
-	b.warn(path, r.Verifier.Warnings())
 }

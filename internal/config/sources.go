@@ -47,7 +47,7 @@ func (s Sources) Stat() Sources {
 // Equal reports whether no file differs.
 func (s Sources) Equal(other Sources) bool {
 	return maps.EqualFunc(s, other, func(a, b os.FileInfo) bool {
-		if a == nil || b == nil || !a.Mode().IsRegular() {
+		if a == nil || b == nil || !a.Mode().IsRegular() && !b.Mode().IsRegular() {
 			return (a == nil) == (b == nil)
 		}
 		return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
@@ -72,6 +72,10 @@ func (s Sources) read(path string) ([]byte, error) {
 	case len(data) > maxFileBytes:
 		return nil, fmt.Errorf("%s is over 16 MiB", path)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return decodeText(data)
+}
+
+func decodeText(data []byte) ([]byte, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return data, err
 }

@@ -16,7 +16,10 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz"
+	"github.com/authzbridge/authzbridge/internal/app"
 	"github.com/authzbridge/authzbridge/internal/config"
+	"github.com/authzbridge/authzbridge/internal/config/spec"
+	"github.com/authzbridge/authzbridge/internal/config/teams"
 )
 
 // Options say what to examine. Only ConfigPath and Timeout are required.
@@ -44,6 +47,8 @@ type doctor struct {
 	Options
 	checklist
 	cfg *config.Config // nil if the file does not load
+	// routes are those of cfg.Authz, which has the teams' too.
+	routes []authz.Route
 }
 
 // Run makes every check that opts allow. An error means that they cannot be followed; what is wrong
@@ -68,28 +73,48 @@ func Run(ctx context.Context, opts Options) (Report, error) {
 	return d.report(), nil
 }
 
-func (d *doctor) load(context.Context, waitFunc) Finding {
-	var err error
-	if d.cfg, _, err = config.Load(d.ConfigPath, nil); err != nil {
+func (d *doctor) load(ctx context.Context, _ waitFunc) Finding {
+	cfg, _, err := config.Load(d.ConfigPath, nil)
+	if err != nil {
 		return configInvalid(err.Error())
 	}
-	if len(d.cfg.Warnings) > 0 {
-		var lines []string
-		for _, warning := range d.cfg.Warnings {
-			lines = append(lines, warning.In(d.ConfigPath))
-		}
-		return configDoubtful(strings.Join(lines, "\n"))
+	var doubts, problems []string
+	for _, warning := range cfg.Warnings {
+		doubts = append(doubts, warning.In(d.ConfigPath))
 	}
-	return passed("providers: %d, routes: %d", len(d.cfg.Providers), len(d.cfg.Routes))
+	objects, err := app.ListObjects(ctx, cfg.Routing)
+	if err != nil {
+		doubts = append(doubts, "the BridgeRoutes are left out: "+err.Error())
+	}
+	var reports []teams.Report
+	if cfg.Authz.Routes, reports, err = app.JoinTeams(cfg.Routing, objects); err != nil {
+		return configInvalid(err.Error())
+	}
+	d.cfg, d.routes = cfg, cfg.Authz.Routes.Routes()
+
+	for _, report := range reports {
+		if report.Problem != nil {
+			problems = append(problems, report.Source+" is refused:\n"+spec.Brief(report.Problem))
+		} else {
+			doubts = append(doubts, spec.Brief(report.Warnings))
+		}
+	}
+	switch {
+	case len(problems) > 0:
+		return teamRoutesRefused(listed(problems))
+	case len(doubts) > 0:
+		return configDoubtful(strings.Join(doubts, "\n"))
+	}
+	return passed("providers: %d, routes: %d", len(d.cfg.Providers), len(d.routes))
 }
 
 // exchangeRoute never tries each route in turn, which would show one provider's token to another.
-// It returns nil if there is nothing to exchange.
+// It returns nil if there is nothing to exchange or validate.
 func (d *doctor) exchangeRoute() (*authz.Route, error) {
 	if d.cfg == nil {
 		return nil, nil
 	}
-	routes := slices.DeleteFunc(slices.Clone(d.cfg.Routes), func(r authz.Route) bool { return r.Exchange == nil })
+	routes := slices.DeleteFunc(slices.Clone(d.routes), func(r authz.Route) bool { return r.Exchange == nil && r.Verifier == nil })
 	switch {
 	case d.Route != "":
 		if route := named(routes, d.Route); route != nil {
@@ -109,7 +134,7 @@ func (d *doctor) exchangeRoute() (*authz.Route, error) {
 // routeOfURL returns the zero route if the file has none for the URL.
 func (d *doctor) routeOfURL() authz.Route {
 	if d.cfg != nil {
-		if route := named(d.cfg.Routes, d.cfg.Authz.Routes.RouteOf(http.MethodGet, d.host(), pathOf(d.URL))); route != nil {
+		if route := named(d.routes, d.cfg.Authz.Routes.RouteOfToken(http.MethodGet, d.host(), pathOf(d.URL), d.Token)); route != nil {
 			return *route
 		}
 	}

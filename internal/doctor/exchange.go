@@ -12,6 +12,7 @@ import (
 
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
@@ -27,7 +28,12 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 		return
 	}
 
-	provider := route.Exchange.Client()
+	var provider *exchange.Client
+	if route.Exchange != nil {
+		provider = route.Exchange.Client()
+	} else {
+		provider = route.Verifier.Client()
+	}
 	d.step(ctx, "Exchange", "route "+route.Name+", provider "+provider.Name(), func(ctx context.Context, wait waitFunc) Finding {
 		wait("provider " + provider.Name() + " to exchange the token")
 		err := provider.Warm(ctx)
@@ -64,6 +70,10 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 func (d *doctor) decide(ctx context.Context, route authz.Route, log io.Writer) (authz.Decision, error) {
 	const host = "doctor.invalid"
 	route.Hosts, route.PathPrefix, route.Methods, route.Login = []string{host}, "", nil, nil
+	route.Allow = "" // it is about a real request, which the gateway's steps send
+	if route.Exchange == nil {
+		route.TokenHeader = ""
+	}
 	if route.Verifier == nil {
 		route.RequiredClaims = nil // they were a session's
 	}

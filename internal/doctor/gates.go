@@ -80,6 +80,9 @@ func (d *doctor) checkOwnGates(ctx context.Context) {
 
 func (d *doctor) checkKeySets(ctx context.Context, provider *exchange.Client, wait waitFunc) Finding {
 	f := passed("its token endpoint answers")
+	if provider.KeysOnly() {
+		f = passed("its keys are all that is needed")
+	}
 	for _, v := range d.cfg.Authz.Routes.Verifiers() {
 		if v.Client() != provider {
 			continue

@@ -146,6 +146,10 @@ func diagnoseCode(code, detail string) Finding {
 		diagnose = providerUnreachable
 	case "provider_misconfigured":
 		diagnose = settingRefused
+	case "rule_denied":
+		diagnose = ruleDenied
+	case "route_invalid":
+		diagnose = teamRoutesRefused
 	}
 	return diagnose(detail)
 }

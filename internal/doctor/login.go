@@ -17,7 +17,7 @@ import (
 // not use them, and otherwise the first person to log in would find out.
 func (d *doctor) checkLogins(ctx context.Context) {
 	tried := map[*exchange.Client]bool{}
-	for _, route := range d.cfg.Routes {
+	for _, route := range d.routes {
 		if route.Login == nil || tried[route.Login.Provider] {
 			continue
 		}
@@ -44,7 +44,7 @@ func (d *doctor) checkLogins(ctx context.Context) {
 
 // checkEviction matters only where there are sessions, since a token can be fetched again.
 func (d *doctor) checkEviction(ctx context.Context) {
-	if d.cfg.Redis == nil || !slices.ContainsFunc(d.cfg.Routes, func(r authz.Route) bool { return r.Login != nil }) {
+	if d.cfg.Redis == nil || !slices.ContainsFunc(d.routes, func(r authz.Route) bool { return r.Login != nil }) {
 		return
 	}
 	d.step(ctx, "Sessions", d.cfg.Redis.String(), func(ctx context.Context, _ waitFunc) Finding {

@@ -13,6 +13,11 @@ func configDoubtful(detail string) Finding {
 	return warning(detail, "config_doubtful", "The file is valid, but these settings may not do what was meant.", "Mend each line above.")
 }
 
+func teamRoutesRefused(detail string) Finding {
+	return failed(detail, "team_routes_refused", "Some of the teams' routes are not in use as they are written. Other teams are not affected.",
+		"Have the team mend each line above.")
+}
+
 func reloadNotApplied(detail string) Finding {
 	return failed(detail, "reload_not_applied", "The bridge is not running what its file now says.",
 		"Mend the file, which is then read again, or restart the bridge if the message asks for that.")

@@ -98,6 +98,11 @@ func tokenInvalid(detail string) Finding {
 		"Use a token that has what the message names, or change that setting under validate.")
 }
 
+func ruleDenied(detail string) Finding {
+	return failed(detail, "rule_denied", "The route's allow rule is not true of this token and request.",
+		"The bridge's log says whether it was false, or read something that is absent.")
+}
+
 func claimAbsent(detail string) Finding {
 	return warning(detail, "claim_absent", "The application gets no header for a claim that no token has.",
 		"Correct the name in claimHeaders, or ask for the scope that brings the claim, or add a mapper for it at the provider.")

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/authzbridge/authzbridge/authz"
+	"github.com/authzbridge/authzbridge/internal/base/host"
 )
 
 // These keep an HTTPRoute within the limits of Gateway API: 16 hosts, 16 rules and 128 matches, with
@@ -71,6 +72,9 @@ func (p *plan) sites() (map[string][]authz.Route, error) {
 			sites[host] = append(sites[host], route)
 		}
 	}
+	if p.outline.Kubernetes != nil { // a BridgeRoute may come for any path of its team's hosts
+		p.coverTeamHosts(sites)
+	}
 	for i, host := range p.Hosts {
 		if p.Hosts[i] = strings.ToLower(host); sites[p.Hosts[i]] == nil {
 			return nil, fmt.Errorf("--host: no route has the host %q", host)
@@ -92,6 +96,19 @@ func (p *plan) sites() (map[string][]authz.Route, error) {
 		return nil, errors.New("routes: Gateway API takes only DNS names, and no route has one among its hosts")
 	}
 	return sites, nil
+}
+
+// coverTeamHosts gives each host that a team owns a route for all its paths.
+func (p *plan) coverTeamHosts(sites map[string][]authz.Route) {
+	hosts := slices.Collect(maps.Keys(sites))
+	for _, team := range p.outline.Teams {
+		for _, name := range slices.Concat(team.Hosts, hosts) {
+			pattern, err := host.ParsePattern(name)
+			if err == nil && team.Owns(pattern) && !slices.ContainsFunc(sites[name], func(r authz.Route) bool { return r.PathPrefix == "/" && len(r.Methods) == 0 }) {
+				sites[name] = append(sites[name], authz.Route{PathPrefix: "/"})
+			}
+		}
+	}
 }
 
 // numbered returns name for the first of its kind, then name-2 and so on.

@@ -62,9 +62,9 @@ func (p *plan) forCilium() error {
 		"authorization", "cookie", "accept", "origin", "referer", "sec-fetch-mode", "upgrade-insecure-requests", "content-type",
 		"x-forwarded-for", "x-request-id", "x-requested-with", "traceparent", "access-control-request-method", "access-control-request-headers",
 	}
-	for _, r := range p.outline.Routes.Routes() {
-		if !slices.Contains(p.CheckHeaders, r.CredentialHeader) {
-			p.CheckHeaders = append(p.CheckHeaders, r.CredentialHeader)
+	for _, name := range p.outline.Routes.ReadHeaders(p.Hosts...) {
+		if len(p.CheckHeaders) <= maxListItems && !slices.Contains(p.CheckHeaders, name) {
+			p.CheckHeaders = append(p.CheckHeaders, name)
 		}
 	}
 	if p.Mode != grpcMode && (p.AppHTTP2 || p.AppGRPCPort != 0) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/authzbridge/authzbridge/internal/base/header"
@@ -98,15 +99,18 @@ func (p *plan) listener(l config.Listener, host string) (address, error) {
 }
 
 func (p *plan) listCopied() error {
-	p.Copied = append(p.outline.Routes.GuardedHeaders(), "cookie")
+	p.Copied = append(p.outline.Routes.GuardedHeaders(p.Hosts...), "cookie")
 	slices.Sort(p.Copied)
-	for i, name := range p.Copied {
+	spelled := map[string]string{}
+	for _, name := range p.Copied {
 		if !header.Only(name, "-_") {
 			return fmt.Errorf("routes: %s cannot copy the header %q; use only letters, digits and dashes", p.Gateway, name)
 		}
-		if j := slices.IndexFunc(p.Copied[:i], func(other string) bool { return header.ReadAlike(name, other) }); j >= 0 {
-			return fmt.Errorf("routes: the headers %s and %s differ only in - and _; use one spelling", p.Copied[j], name)
+		dashed := strings.ReplaceAll(name, "_", "-")
+		if other := spelled[dashed]; other != "" {
+			return fmt.Errorf("routes: the headers %s and %s differ only in - and _; use one spelling", other, name)
 		}
+		spelled[dashed] = name
 	}
 	return nil
 }

@@ -87,6 +87,9 @@ func Render(outline *config.Outline, opts Options) (file []byte, warnings []stri
 		return nil, nil, modeError(opts.Gateway, g.modes)
 	}
 	p := &plan{Options: opts, Budget: outline.Budget, outline: outline}
+	if outline.Kubernetes != nil {
+		p.warn("BridgeRoutes are not read, so any list of headers or CORS origins in the output lacks theirs; a gRPC Check needs no such list")
+	}
 	if err := errors.Join(p.refuseForeignFlags(), g.complete(p)); err != nil {
 		return nil, nil, err
 	}

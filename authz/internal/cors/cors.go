@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 	"github.com/authzbridge/authzbridge/internal/base/header"
+	"github.com/authzbridge/authzbridge/internal/base/host"
 )
 
 // The reasons why a preflight is refused.
@@ -77,7 +77,7 @@ func canonicalOrigins(errs *field.Errors, o Options) []string {
 
 func isOrigin(origin string) bool {
 	scheme, authority, _ := strings.Cut(origin, "://")
-	_, ok := match.HostName(authority)
+	_, ok := host.Name(authority)
 	return ok && scheme != "" && header.Only(scheme, "+-.")
 }
 

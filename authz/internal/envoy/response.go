@@ -3,6 +3,7 @@ package envoy
 import (
 	"net/http"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
@@ -10,7 +11,10 @@ import (
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	rpcstatus "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // Response is the answer to a Check.
@@ -32,9 +36,9 @@ func Allow[F ~headerField](set []F, remove []string, onResponse http.Header) *Re
 }
 
 // Deny has Envoy send this response to the client. pending says that the verdict is not yet known.
-func Deny(status int, header http.Header, body []byte, pending bool) *Response {
+func Deny(status int, fields http.Header, body []byte, pending bool) *Response {
 	denied := &authv3.DeniedHttpResponse{Status: &typev3.HttpStatus{Code: typev3.StatusCode(status)}, Body: string(body)}
-	for name, values := range header {
+	for name, values := range fields {
 		for _, value := range values {
 			denied.Headers = append(denied.Headers, headerOption(name, value, false))
 		}
@@ -50,6 +54,22 @@ func Deny(status int, header http.Header, body []byte, pending bool) *Response {
 		Status:       &rpcstatus.Status{Code: int32(code)},
 		HttpResponse: &authv3.CheckResponse_DeniedResponse{DeniedResponse: denied},
 	}
+}
+
+// SetMetadata has Envoy keep facts about the request, for its access log and later filters. An empty
+// one is left out. One with a control character is percent-encoded, as Envoy may write it to a log as it is.
+func SetMetadata(response *Response, facts []headerField) {
+	fields := make(map[string]*structpb.Value, len(facts))
+	for _, fact := range facts {
+		value := strings.ToValidUTF8(fact.Value, "!")
+		if strings.ContainsFunc(value, unicode.IsControl) {
+			value = header.Escape(value)
+		}
+		if value != "" {
+			fields[fact.Name] = structpb.NewStringValue(value)
+		}
+	}
+	response.DynamicMetadata = &structpb.Struct{Fields: fields}
 }
 
 // headerOption sets append in both ways, as some builds of Envoy join the old and new values if it

@@ -6,7 +6,6 @@ package match
 
 import (
 	"errors"
-	"slices"
 	"strings"
 )
 
@@ -30,23 +29,29 @@ type Paths[R comparable] struct {
 	raw, normal prefixIndex[R]
 }
 
-// Add adds route under rule, and returns the routes that it cannot be told apart from.
-func (p *Paths[R]) Add(rule Rule, route R) (clashes []R) {
-	for _, other := range p.normal.entries[rule.normalPrefix] {
-		if rule.sharesMethodsWith(other.rule) {
-			clashes = append(clashes, other.route)
+// Rivals returns the routes that some method leaves no way to tell from one under rule. One that lists
+// the method wins over one that lists none, so those are not rivals.
+func (p *Paths[R]) Rivals(rule Rule) (rivals []R) {
+	for _, method := range rule.methodKeys() {
+		if route, ok := p.normal.routes[place{rule.normalPrefix, method}]; ok {
+			rivals = append(rivals, route)
 		}
 	}
-	p.raw.add(rule.PathPrefix, entry[R]{rule, route})
-	p.normal.add(rule.normalPrefix, entry[R]{rule, route})
-	return clashes
+	return rivals
+}
+
+// Set puts route under rule, in place of any rival.
+func (p *Paths[R]) Set(rule Rule, route R) {
+	for _, method := range rule.methodKeys() {
+		p.raw.set(place{rule.PathPrefix, method}, route)
+		p.normal.set(place{rule.normalPrefix, method}, route)
+	}
 }
 
 // Find returns the route for a request. With an error it returns the likeliest route, if any.
 func (p *Paths[R]) Find(method, path string) (R, error) {
 	method = strings.ToUpper(method)
-	accepts := func(e *entry[R]) bool { return e.rule.accepts(method) }
-	route, found := p.raw.find(path, accepts)
+	route, found := p.raw.find(path, method)
 
 	forms, err := normalForms(path)
 	if err != nil {
@@ -56,7 +61,7 @@ func (p *Paths[R]) Find(method, path string) (R, error) {
 		if UnderPrefix(form, BridgePrefix) {
 			return route, ErrBridgePath
 		}
-		if other, _ := p.normal.find(form, accepts); other != route {
+		if other, _ := p.normal.find(form, method); other != route {
 			return route, ErrAmbiguous
 		}
 	}
@@ -66,46 +71,41 @@ func (p *Paths[R]) Find(method, path string) (R, error) {
 	return route, nil
 }
 
-// Longest returns the wanted route that has the longest prefix of path as it came, for any method.
-func (p *Paths[R]) Longest(path string, wanted func(R) bool) (R, bool) {
-	return p.raw.find(path, func(e *entry[R]) bool { return wanted(e.route) })
-}
+// Longest returns the route for all methods that has the longest prefix of path as it came.
+func (p *Paths[R]) Longest(path string) (R, bool) { return p.raw.find(path, anyMethod) }
 
 // prefixIndex finds routes by path prefix, in time that does not grow with their number.
 type prefixIndex[R any] struct {
-	entries map[string][]entry[R]
-	longest int
+	routes     map[place]R
+	longest    int
+	hasMethods bool
 }
 
-type entry[R any] struct {
-	rule  Rule
-	route R
-}
+type place struct{ prefix, method string }
 
-func (x *prefixIndex[R]) add(prefix string, e entry[R]) {
-	if x.entries == nil {
-		x.entries = map[string][]entry[R]{}
+// anyMethod is the method in the place of a route that lists none.
+const anyMethod = ""
+
+func (x *prefixIndex[R]) set(at place, route R) {
+	if x.routes == nil {
+		x.routes = map[place]R{}
 	}
-	if len(e.rule.Methods) > 0 { // the more specific comes first
-		x.entries[prefix] = slices.Insert(x.entries[prefix], 0, e)
-	} else {
-		x.entries[prefix] = append(x.entries[prefix], e)
-	}
-	x.longest = max(x.longest, len(prefix))
+	x.routes[at] = route
+	x.longest, x.hasMethods = max(x.longest, len(at.prefix)), x.hasMethods || at.method != anyMethod
 }
 
-// find returns the wanted route that has the longest prefix of path, on whole segments.
-func (x *prefixIndex[R]) find(path string, wanted func(*entry[R]) bool) (route R, found bool) {
-	for end := min(len(path), x.longest); end >= 0; end-- {
+// find returns the route for method that has the longest prefix of path, on whole segments.
+func (x *prefixIndex[R]) find(path, method string) (route R, found bool) {
+	for end := min(len(path), x.longest); end >= 0 && !found; end-- {
 		if end < len(path) && path[end] != '/' {
 			continue
 		}
-		entries := x.entries[path[:end]]
-		for i := range entries {
-			if wanted(&entries[i]) {
-				return entries[i].route, true
-			}
+		if x.hasMethods {
+			route, found = x.routes[place{path[:end], method}]
+		}
+		if !found {
+			route, found = x.routes[place{path[:end], anyMethod}]
 		}
 	}
-	return route, false
+	return route, found
 }

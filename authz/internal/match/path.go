@@ -53,6 +53,26 @@ func normalForms(path string) ([]string, error) {
 	return forms, nil
 }
 
+// Readings returns each way in which an application may read path, or none if it is refused. Some take
+// a final slash as part of the path and some do not, so one that may have it is read both ways.
+func Readings(path string) (readings []string) {
+	forms, _ := normalForms(path)
+	decoded, _ := url.PathUnescape(path)
+	endsInSlash := func(path string) bool {
+		return strings.HasSuffix(dropParameters(strings.ReplaceAll(path, `\`, "/")), "/")
+	}
+	for _, form := range forms {
+		form = strings.TrimSuffix(form, "/")
+		if form != "" {
+			readings = append(readings, form)
+		}
+		if form == "" || endsInSlash(decoded) || endsInSlash(path) {
+			readings = append(readings, form+"/")
+		}
+	}
+	return readings
+}
+
 // IsUnambiguous reports whether path has no dot segment or bad escape, however it is read.
 func IsUnambiguous(path string) bool {
 	_, err := normalForms(path)

@@ -8,12 +8,12 @@ import (
 
 	"github.com/authzbridge/authzbridge/internal/base/field"
 	"github.com/authzbridge/authzbridge/internal/base/header"
+	"github.com/authzbridge/authzbridge/internal/base/host"
 )
 
 // Rule is the requests that a route is for, in canonical form.
 type Rule struct {
-	// Hosts are keys of [Hosts].
-	Hosts []string
+	Hosts []host.Pattern
 	// PathPrefix has no final slash, so that of the root is "".
 	PathPrefix string
 	// Methods are upper-case. None means all.
@@ -34,11 +34,9 @@ func NewRule(hosts []string, pathPrefix string, methods []string) (Rule, error) 
 
 // Patterns returns the hosts as they are written in a route.
 func (r *Rule) Patterns() []string {
-	patterns := slices.Clone(r.Hosts)
-	for i, key := range patterns {
-		if key[0] == '.' {
-			patterns[i] = "*" + key
-		}
+	patterns := make([]string, len(r.Hosts))
+	for i, pattern := range r.Hosts {
+		patterns[i] = pattern.String()
 	}
 	return patterns
 }
@@ -47,11 +45,11 @@ func (r *Rule) setHosts(errs *field.Errors, patterns []string) {
 	if len(patterns) == 0 {
 		errs.Add("hosts", "list at least one, such as api.example.com")
 	}
-	for i, pattern := range patterns {
-		if host, ok := hostKey(pattern); ok {
-			r.Hosts = append(r.Hosts, host)
+	for i, text := range patterns {
+		if pattern, err := host.ParsePattern(text); err == nil {
+			r.Hosts = append(r.Hosts, pattern)
 		} else {
-			errs.Add(field.Index("hosts", i), "%q is not a host; write it like api.example.com or *.example.com, with no scheme or path", pattern)
+			errs.Nest(field.Index("hosts", i), err)
 		}
 	}
 	slices.Sort(r.Hosts)
@@ -87,15 +85,21 @@ func (r *Rule) setMethods(errs *field.Errors, methods []string) {
 	}
 }
 
-func (r *Rule) accepts(method string) bool {
-	return len(r.Methods) == 0 || slices.Contains(r.Methods, method)
+func (r *Rule) methodKeys() []string {
+	if len(r.Methods) == 0 {
+		return []string{anyMethod}
+	}
+	return r.Methods
 }
 
-// sharesMethodsWith reports whether some method leaves no way to choose between the rules. One that
-// lists the method wins over one that lists none.
-func (r *Rule) sharesMethodsWith(other Rule) bool {
-	if len(other.Methods) == 0 {
-		return len(r.Methods) == 0
-	}
-	return slices.ContainsFunc(r.Methods, other.accepts)
+// ForAnyMethod returns the rule without its methods.
+func (r Rule) ForAnyMethod() Rule {
+	r.Methods = nil
+	return r
+}
+
+// SamePlace reports whether other has the same prefix and methods.
+func (r *Rule) SamePlace(other Rule) bool {
+	set := func(methods []string) []string { return slices.Compact(slices.Sorted(slices.Values(methods))) }
+	return r.PathPrefix == other.PathPrefix && slices.Equal(set(r.Methods), set(other.Methods))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	dto "github.com/prometheus/client_model/go"
 )
 
 // Metrics take every label from configuration or from a fixed set, never from a request.
@@ -58,6 +59,30 @@ func newMetrics(registry prometheus.Registerer) *Metrics {
 	first := with.NewGauge(gauge("first_success_seconds", "Time from start to the first request allowed with a token; 0 until then."))
 	m.firstSuccess = sync.OnceFunc(func() { first.Set(time.Since(started).Seconds()) })
 	return m
+}
+
+// ForgetRoutes drops the series of the routes that are gone, or teams could add series without end.
+func (m *Metrics) ForgetRoutes(isGone func(route string) bool) {
+	series := make(chan prometheus.Metric)
+	go func() {
+		defer close(series)
+		m.decisions.Collect(series)
+	}()
+	var gone []prometheus.Labels
+	for one := range series {
+		var written dto.Metric
+		_ = one.Write(&written) // a counter cannot fail
+		labels := prometheus.Labels{}
+		for _, pair := range written.GetLabel() {
+			labels[pair.GetName()] = pair.GetValue()
+		}
+		if labels["route"] != "" && isGone(labels["route"]) {
+			gone = append(gone, labels)
+		}
+	}
+	for _, labels := range gone {
+		m.decisions.Delete(labels)
+	}
 }
 
 // CountLookup counts a token that was not in memory.

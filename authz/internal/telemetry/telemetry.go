@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/authzbridge/authzbridge/authz/internal/match"
 	"github.com/authzbridge/authzbridge/internal/base/header"
+	"github.com/authzbridge/authzbridge/internal/base/host"
 )
 
 // Protocol is the way by which a request came.
@@ -40,15 +40,16 @@ func (p Protocol) String() string {
 type Recorder struct {
 	*Metrics
 	log    *slog.Logger
+	audit  *slog.Logger // nil unless auditing is on
 	tracer trace.Tracer // nil unless tracing is on
 }
 
-// New returns a recorder. log, registry and tracing may each be nil. state is read at each scrape.
-func New(log *slog.Logger, registry prometheus.Registerer, tracing trace.TracerProvider, state func() State) *Recorder {
+// New returns a recorder. The loggers, registry and tracing may each be nil. state is read at each scrape.
+func New(log, audit *slog.Logger, registry prometheus.Registerer, tracing trace.TracerProvider, state func() State) *Recorder {
 	if registry != nil {
 		registry.MustRegister(gauges(state))
 	}
-	r := &Recorder{Metrics: newMetrics(registry), log: cmp.Or(log, slog.New(slog.DiscardHandler))}
+	r := &Recorder{Metrics: newMetrics(registry), log: cmp.Or(log, slog.New(slog.DiscardHandler)), audit: audit}
 	if tracing != nil {
 		r.tracer = tracing.Tracer("github.com/authzbridge/authzbridge/authz")
 	}
@@ -86,6 +87,7 @@ type Result struct {
 	// Request is asked for its id only if that is needed, as making one has a cost.
 	Request             interface{ ID() string }
 	Host, Method, Route string
+	Caller
 
 	Allowed, HadCredential bool
 	// The rest describe a request that was not allowed.
@@ -129,18 +131,20 @@ func (r *Recorder) End(ctx context.Context, call Call, res Result) {
 		}
 		span.End()
 	}
-	if r.log.Enabled(ctx, level) {
+	if r.audit != nil {
+		r.writeAudit(ctx, call.protocol, &res, elapsed)
+	} else if r.log.Enabled(ctx, level) {
 		r.log.LogAttrs(ctx, level, outcome, append(res.attrs(call.protocol), milliseconds(elapsed))...)
 	}
 }
 
 func (res *Result) attrs(protocol Protocol) []slog.Attr {
 	attrs := []slog.Attr{slog.String("request_id", res.Request.ID()), slog.String("protocol", protocol.String()), slog.String("route", res.Route)}
-	if host, ok := match.HostName(res.Host); ok {
-		attrs = append(attrs, slog.String("host", host))
+	if name, ok := host.Name(res.Host); ok {
+		attrs = append(attrs, slog.String("host", name))
 	}
-	if header.IsToken(res.Method) && len(res.Method) <= 16 {
-		attrs = append(attrs, slog.String("method", res.Method))
+	if method := res.method(); method != "" {
+		attrs = append(attrs, slog.String("method", method))
 	}
 	if !res.Allowed {
 		attrs = append(attrs, slog.Int("status", res.Status), slog.String("code", res.Code))
@@ -149,6 +153,14 @@ func (res *Result) attrs(protocol Protocol) []slog.Attr {
 		attrs = append(attrs, slog.String("cause", res.Cause))
 	}
 	return attrs
+}
+
+// method is empty if the request's is not fit to record.
+func (res *Result) method() string {
+	if header.IsToken(res.Method) && len(res.Method) <= 16 {
+		return res.Method
+	}
+	return ""
 }
 
 func milliseconds(d time.Duration) slog.Attr {

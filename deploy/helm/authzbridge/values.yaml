@@ -18,6 +18,10 @@ mode: grpc
 # It goes into a ConfigMap, so give each secret as {file: PATH} or {env: NAME}.
 config: {}
 
+# With config.routesFrom.kubernetes the chart installs the BridgeRoute CRD. Turn this off if another
+# release has it, or if you apply files/bridgeroutes.yaml yourself.
+installCRD: true
+
 # true: a change to config reaches new pods only, so a bad one fails `helm upgrade --wait` and
 # leaves the old pods serving.
 # false: running pods reload what they can, and are replaced only for a setting that needs it.

@@ -85,3 +85,6 @@ func Join(parent, key string) string {
 
 // Index returns the path of item i in the list at path.
 func Index(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+// Line returns the path of line n of the text at path. The first is 1.
+func Line(path string, n int) string { return fmt.Sprintf("%s[line %d]", path, n) }

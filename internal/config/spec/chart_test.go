@@ -21,7 +21,7 @@ const (
 	chartSchema = chart + "/values.schema.json"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated part of the chart's schema")
+var update = flag.Bool("update", false, "rewrite the generated parts of the chart's schema and CRD")
 
 // configSchema is the schema of the chart's config value.
 func configSchema() *jsonschema.Schema {
@@ -57,13 +57,17 @@ func TestTheChartsSchemaIsUpToDate(t *testing.T) {
 	generated = bytes.ReplaceAll(generated, []byte(`"#/`), []byte(`"#/definitions/generatedConfig/`))
 	byHand, _, _ := bytes.Cut(got, []byte(marker))
 	want := slices.Concat(byHand, []byte(marker), generated, []byte("\n  }\n}\n"))
+	keepUpToDate(t, chartSchema, got, want)
+}
 
+func keepUpToDate(t *testing.T, path string, got, want []byte) {
+	t.Helper()
 	if *update {
-		if err := os.WriteFile(chartSchema, want, 0o644); err != nil {
+		if err := os.WriteFile(path, want, 0o644); err != nil {
 			t.Fatal(err)
 		}
 	} else if !bytes.Equal(got, want) {
-		t.Error("the chart's values.schema.json is out of date; run `make schema`")
+		t.Errorf("the chart's %s is out of date; run `make schema`", filepath.Base(path))
 	}
 }
 

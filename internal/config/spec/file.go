@@ -9,6 +9,7 @@
 //	doc      what it means, for the schema
 //	default  what is read if it is absent or blank. A default that another package owns is left to it
 //	enum     the words that it can be, in any case
+//	max      the most items that a list can have
 //	blank    what it means to write the key with no value, if not the same as leaving it out: "on" turns
 //	         something on, "refuse" is for a restriction, and "warn" for a default that may be wider than was meant
 //
@@ -27,7 +28,9 @@ type File struct {
 	Shutdown     Shutdown            `key:"shutdown" doc:"What a replica does after SIGTERM."`
 	Log          Log                 `key:"log" doc:"What is logged, and how."`
 	Providers    map[string]Provider `key:"providers" doc:"The identity providers, by name."`
-	Routes       []Route             `key:"routes" doc:"Which requests are allowed, and the token that each gets. Their order does not matter."`
+	Routes       []Route             `key:"routes" max:"100000" doc:"Which requests are allowed, and the token that each gets. Their order does not matter."`
+	Teams        map[string]Team     `key:"teams" doc:"The teams that keep routes of their own, by name, and what each may use."`
+	RoutesFrom   RoutesFrom          `key:"routesFrom" doc:"Where the teams' routes come from."`
 }
 
 // Check is the check section.
@@ -40,6 +43,7 @@ type Check struct {
 	GiveUpAfter    PositiveDuration `key:"giveUpAfter" doc:"The longest that a cold request is kept waiting, all redirects included. The default is 30s."`
 	MaxHeld        int              `key:"maxHeld" doc:"Requests that may wait in hold mode and on the slow path, for each replica. The default is 768, divided among the replicas that share Redis."`
 	TrustedProxies CountOrZero      `key:"trustedProxies" doc:"How many proxies in front of the gateway add to X-Forwarded-For. The default is 0."`
+	Metadata       bool             `key:"metadata" doc:"Gives Envoy the caller, route and outcome of each Check as dynamic metadata. log.audit does so too."`
 }
 
 // Cache is the cache section.
@@ -66,4 +70,5 @@ type Shutdown struct {
 type Log struct {
 	Level  string `key:"level" enum:"info,debug,warn,error" default:"info" doc:"debug adds a line for each allowed request."`
 	Format string `key:"format" enum:"json,text" default:"json" doc:"How each line is written."`
+	Audit  bool   `key:"audit" blank:"refuse" doc:"Writes one line for each decision, with who the caller is, whatever the level."`
 }

@@ -2,9 +2,7 @@ package spec
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/authzbridge/authzbridge/internal/base/field"
@@ -68,14 +66,17 @@ type entry struct {
 
 // entries returns the keys of a mapping in order, with merges (<<) applied.
 func (n node) entries() []entry {
-	return n.collect(nil, map[*yaml.Node]bool{})
+	return n.collect(nil, map[string]int{})
 }
 
-func (n node) collect(entries []entry, visited map[*yaml.Node]bool) []entry {
-	if !n.isSet() || visited[n.yaml] {
+// maxKeyBytes is small because a key is repeated in the path of all that is under it.
+const maxKeyBytes = 256
+
+// collect adds to entries, and to index the place of each key in them.
+func (n node) collect(entries []entry, index map[string]int) []entry {
+	if !n.isSet() {
 		return entries
 	}
-	visited[n.yaml] = true
 	if !n.is(yaml.MappingNode) {
 		n.fail("expected keys and values, each written as `key: value`")
 		return entries
@@ -89,38 +90,23 @@ func (n node) collect(entries []entry, visited map[*yaml.Node]bool) []entry {
 		if key.ShortTag() == "!!merge" && len(merges) > 0 {
 			n.doc.Warnings.Add(n.path, "has a second << on line %d, and where both set a key the first wins; keep one", key.Line)
 		}
-		switch i := slices.IndexFunc(entries, func(e entry) bool { return e.key == key.Value }); {
+		switch i, seen := index[key.Value]; {
+		case len(key.Value) > maxKeyBytes:
+			n.doc.unknownKeys[n.path] = true
+			n.fail("has a key of over %d bytes, on line %d", maxKeyBytes, key.Line)
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			merges = append(merges, value.Content...)
 		case key.ShortTag() == "!!merge":
 			merges = append(merges, value)
-		case i < 0:
+		case !seen:
+			index[key.Value] = len(entries)
 			entries = append(entries, entry{key.Value, n.doc.node(path, value, key.Line)})
 		case i >= inherited:
 			n.doc.Errors.Add(path, "is set again on line %d; keep one", key.Line)
 		}
 	}
 	for _, merge := range merges {
-		entries = n.doc.node(n.path, merge, n.doc.lines[n.path]).collect(entries, visited)
+		entries = n.doc.node(n.path, merge, n.doc.lines[n.path]).collect(entries, index)
 	}
 	return entries
-}
-
-// Suggest names the nearest of known, or all of them if none is near.
-func Suggest(word string, known []string) string {
-	fold := func(s string) string { return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(s)) }
-	best, least := "", max(len(word)/3, 2)+1
-	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(fold(word), fold(candidate))
-		if len(word) > 3 && strings.Contains(fold(candidate), fold(word)) {
-			distance = min(distance, 2)
-		}
-		if distance < least {
-			best, least = candidate, distance
-		}
-	}
-	if best != "" {
-		return `did you mean "` + best + `"?`
-	}
-	return "use one of " + strings.Join(known, ", ")
 }

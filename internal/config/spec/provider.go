@@ -34,6 +34,7 @@ type Provider struct {
 	Queue                 int                   `key:"queue" doc:"Requests that may wait, for each replica. The default is 1024."`
 	Timeout               PositiveDuration      `key:"timeout" doc:"At most 8s. If set, the limit on a request, its queue and its retries included. Otherwise each try gets 8s once it is sent, or up to 24s while the provider has a backlog."`
 	Optional              bool                  `key:"optional" doc:"A replica goes ready, and a reload is applied, without waiting for this provider."`
+	KeysOnly              bool                  `key:"keysOnly" doc:"Its tokens are only validated, so it needs no token endpoint, and with jwksUrl no discovery."`
 	Errors                map[string]ErrorClass `key:"errors" doc:"OAuth error codes, each with the class that replaces the preset's."`
 	TLS                   ProviderTLS           `key:"tls" doc:"The certificates for reaching the provider."`
 	Actor                 *Actor                `key:"actor" blank:"on" doc:"The actor token sent with every exchange, for delegation."`

@@ -62,7 +62,7 @@ func (defs definitions) ofStruct(t reflect.Type) *jsonschema.Schema {
 		Properties:           map[string]*jsonschema.Schema{},
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}, // written as false
 	}
-	for k := range keysOf(t) {
+	for _, k := range keysOf(t) {
 		property := defs.of(k.Type)
 		if k.choices != nil {
 			property = enumSchema(k.choices)

@@ -25,7 +25,7 @@ func eachKey(t reflect.Type, template string, visit func(template string, t refl
 	case reflect.Map:
 		inside("{x: VALUE}", t.Elem())
 	case reflect.Struct:
-		for k := range keysOf(t) {
+		for _, k := range keysOf(t) {
 			inside("{"+k.name+": VALUE}", k.Type)
 		}
 	}

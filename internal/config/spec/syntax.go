@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -18,13 +19,29 @@ const oddSpace = `[\x{a0}\x{2000}-\x{200a}\x{202f}\x{3000}]`
 
 // parse returns the one YAML document in data.
 func parse(data []byte) (*yaml.Node, *Problem) {
+	if line := lineOfNegatedRule(data); line > 0 {
+		return nil, &Problem{Line: line, Message: `a rule that starts with ! needs double quotes, as in allow: "!has(claims.banned)"`}
+	}
 	root, problem := parseYAML(data)
+	if !bytes.ContainsFunc(data, func(r rune) bool { return r > unicode.MaxASCII }) { // far quicker than the search below
+		return root, problem
+	}
 	// YAML takes an odd space for a letter, so it would complain of another line, or of nothing.
 	line := lineOf(data, `(?m)^([ -]*|[^#"'\n]*\w:)`+oddSpace+`|^[ -]*\w+`+oddSpace+`+:`)
 	if line > 0 && (root == nil || !hasOddSpaceInProse(root)) {
 		return nil, &Problem{Line: line, Message: noBreakSpace}
 	}
 	return root, problem
+}
+
+// lineOfNegatedRule finds a rule with a bare "!" at its start. YAML takes that for a tag, and drops a
+// lone one without a word, which would turn the rule round.
+func lineOfNegatedRule(data []byte) int {
+	const negated = `allow["']?:\s+(?:(?:#.*|&\S+)\s+)*!`
+	if !bytes.ContainsRune(data, '!') || lineOf(data, negated) == 0 { // far quicker than the search below
+		return 0
+	}
+	return lineOf(data, `(?m)^(?:[ -]*|[^#\n]*[{,] *|(?:[^#"'\n]|"[^"\n]*"|'[^'\n]*')*[{,] *)["']?`+negated)
 }
 
 // hasOddSpaceInProse reports whether a block of text has one, as French does before a colon.
@@ -72,6 +89,7 @@ func syntaxProblem(data []byte, err error) Problem {
 		{`(?m)^[^#\n]*\x{a0}`, noBreakSpace},
 		{`(?m)^[^#\n]*[\s\[,]\*(\.|\s*[\],\r\n])`, `a value that starts with * needs quotes, as in "*.example.com"`},
 		{`(?m)^[^#\n]*[{,] *\w+: +:\d`, `inside braces an address needs quotes, as in ":9001"`},
+		{`(?m)^[^#\n]*\ballow: +('[^'\n]*' +[^\s#,}]|[^"'|>\s].*: )`, `put the whole rule in double quotes, as in allow: "'staff' in claims.groups"`},
 		{`(?m)^[ -]*[A-Za-z]+:[^\s:/]`, "a key's colon needs a space after it"},
 	} {
 		if line := lineOf(data, cause.pattern); line > 0 {

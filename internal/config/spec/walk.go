@@ -1,10 +1,11 @@
 package spec
 
 import (
-	"iter"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v3"
@@ -27,20 +28,29 @@ type key struct {
 	name, doc, fallback string
 	choices             []string
 	blank               string
+	maxItems            int
 }
 
-func keysOf(t reflect.Type) iter.Seq[key] {
-	return func(yield func(key) bool) {
-		for f := range t.Fields() {
-			k := key{StructField: f, name: f.Tag.Get("key"), doc: f.Tag.Get("doc"), fallback: f.Tag.Get("default"), blank: f.Tag.Get("blank")}
-			if choices, ok := f.Tag.Lookup("enum"); ok {
-				k.choices = strings.Split(choices, ",")
-			}
-			if k.name != "" && !yield(k) {
-				return
-			}
+// knownKeys holds the result of keysOf by type, as a file may have thousands of one section.
+var knownKeys sync.Map
+
+func keysOf(t reflect.Type) []key {
+	if keys, ok := knownKeys.Load(t); ok {
+		return keys.([]key)
+	}
+	var keys []key
+	for f := range t.Fields() {
+		k := key{StructField: f, name: f.Tag.Get("key"), doc: f.Tag.Get("doc"), fallback: f.Tag.Get("default"), blank: f.Tag.Get("blank")}
+		k.maxItems, _ = strconv.Atoi(f.Tag.Get("max")) // zero is no limit
+		if choices, ok := f.Tag.Lookup("enum"); ok {
+			k.choices = strings.Split(choices, ",")
+		}
+		if k.name != "" {
+			keys = append(keys, k)
 		}
 	}
+	knownKeys.Store(t, keys)
+	return keys
 }
 
 // fill reads n into v. [definitions.of] goes through the same types.
@@ -61,6 +71,7 @@ func (n node) fill(v reflect.Value) {
 	case t == reflect.TypeFor[[]string]():
 		v.Set(reflect.ValueOf(n.texts()))
 	case t.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(t, 0, len(n.yaml.Content)))
 		for _, item := range n.items() {
 			v.Set(reflect.Append(v, item.decode(t.Elem())))
 		}
@@ -95,7 +106,7 @@ func (n node) fillMap(v reflect.Value) {
 func (n node) fillStruct(v reflect.Value) {
 	entries := n.entries()
 	var known []string
-	for k := range keysOf(v.Type()) {
+	for _, k := range keysOf(v.Type()) {
 		known = append(known, k.name)
 		child, target := n.child(k.name), v.FieldByIndex(k.Index)
 		if k.fallback != "" {
@@ -107,6 +118,8 @@ func (n node) fillStruct(v reflect.Value) {
 			n.doc.keys[n.path] = append(n.doc.keys[n.path], k.name)
 		}
 		switch {
+		case k.maxItems > 0 && child.is(yaml.SequenceNode) && len(child.yaml.Content) > k.maxItems:
+			child.fail("has %d items, and the limit is %d", len(child.yaml.Content), k.maxItems)
 		case i >= 0 && k.blank == "refuse" && child.isBlank():
 			child.fail("is blank, which would turn this restriction off; give it a value or remove the key")
 		case i >= 0 && k.blank == "warn" && child.isBlank():
@@ -123,6 +136,7 @@ func (n node) fillStruct(v reflect.Value) {
 
 	for _, e := range entries {
 		if !slices.Contains(known, e.key) {
+			n.doc.unknownKeys[n.path] = true
 			n.refuse(e, known)
 		}
 	}
@@ -132,7 +146,7 @@ func (n node) fillStruct(v reflect.Value) {
 func (n node) refuse(e entry, known []string) {
 	end := strings.IndexAny(e.key, ":= ")
 	if end < 0 {
-		e.fail("unknown key; %s", Suggest(e.key, known))
+		e.fail("unknown key; %s", n.doc.Suggest(e.key, known))
 		return
 	}
 	name := e.key[:end] // the rest is a value, and may be a secret

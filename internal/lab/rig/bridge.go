@@ -119,6 +119,15 @@ series:
 	return sum, nil
 }
 
+// WriteFile writes a file, and the folders above it, beside the replicas' configuration.
+func (r *Rig) WriteFile(name, text string) error {
+	path := filepath.Join(r.Dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return writeFile(path, []byte(text))
+}
+
 // writeFile moves the new file into place, which is the only change that Envoy notices.
 func writeFile(path string, data []byte) error {
 	if err := os.WriteFile(path+".new", data, 0o600); err != nil {

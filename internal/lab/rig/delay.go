@@ -13,6 +13,11 @@ import (
 type DelayProxy struct {
 	Address   string
 	roundTrip atomic.Int64
+
+	mu sync.Mutex
+	// joined ends when the proxy is cut, and the connections with it.
+	joined context.Context
+	cut    context.CancelFunc
 }
 
 // StartDelayProxy forwards to target, at first with no delay.
@@ -26,7 +31,7 @@ func (r *Rig) StartDelayProxy(target string) (*DelayProxy, error) {
 		return nil, err
 	}
 	p := &DelayProxy{Address: address}
-	ctx, cancel := context.WithCancel(context.Background())
+	p.Mend()
 	var all sync.WaitGroup
 	all.Go(func() {
 		for {
@@ -34,20 +39,37 @@ func (r *Rig) StartDelayProxy(target string) (*DelayProxy, error) {
 			if err != nil {
 				return
 			}
+			p.mu.Lock()
+			ctx := p.joined
+			p.mu.Unlock()
 			all.Go(func() { p.serve(ctx, client, target) })
 		}
 	})
-	r.OnClose(func() { listener.Close(); cancel(); all.Wait() })
+	r.OnClose(func() { listener.Close(); p.Cut(); all.Wait() })
 	return p, nil
 }
 
 // SetRoundTrip applies to open connections too. A new one also pays it once, for its handshake.
 func (p *DelayProxy) SetRoundTrip(d time.Duration) { p.roundTrip.Store(int64(d)) }
 
+// Cut closes the open connections, and each new one, until Mend.
+func (p *DelayProxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cut()
+}
+
+// Mend follows a Cut.
+func (p *DelayProxy) Mend() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.joined, p.cut = context.WithCancel(context.Background())
+}
+
 func (p *DelayProxy) serve(ctx context.Context, client net.Conn, target string) {
 	defer client.Close()
 	time.Sleep(time.Duration(p.roundTrip.Load()))
-	server, err := net.Dial("tcp", target)
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
 	}

@@ -82,7 +82,7 @@ func (r *Rig) startEnvoy() (*Envoy, error) {
 		return nil, err
 	}
 	e.Process, err = r.Run(nil, program, "-c", path, "--disable-hot-restart", "--concurrency", "1", "--log-level", "warn",
-		"--service-node", "rig", "--service-cluster", "rig")
+		"--service-node", "rig", "--service-cluster", "rig", "--file-flush-interval-msec", "200")
 	if err != nil {
 		return nil, err
 	}

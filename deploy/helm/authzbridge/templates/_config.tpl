@@ -32,7 +32,9 @@ how an operator knows that every replica has one step of a rotation.
 {{- $config := include "authzbridge.config" . | fromYaml }}
 {{- if not .Values.rollOnEveryChange }}
   {{- $maxSize := dig "cache" "maxSize" "" $config }}
+  {{- $watch := pick ($config.routesFrom | default dict) "kubernetes" }}
   {{- $config = set (pick $config "listen" "keys" "redis" "log" "readiness" "shutdown") "maxSize" $maxSize }}
+  {{- with $watch }}{{ $_ := set $config "routesFrom" . }}{{ end }}
 {{- end }}
 {{- toJson $config | sha256sum }}
 {{- end }}

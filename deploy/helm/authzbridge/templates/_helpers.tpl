@@ -42,3 +42,8 @@ http-hold: 9002
 {{ include "authzbridge.gatewayPorts" . }}
 http-admin: 9090
 {{- end }}
+
+{{- /* Not empty if routes come from BridgeRoutes. `kubernetes: {}` turns that on, and is false to an if. */}}
+{{- define "authzbridge.watches" -}}
+{{- if hasKey (.Values.config.routesFrom | default dict) "kubernetes" }}yes{{ end }}
+{{- end }}

@@ -5,8 +5,8 @@
   {{- fail "No image is published. Build one with `make image`, push it, and set image.repository and image.tag or image.digest." }}
 {{- end }}
 
-{{- if not .config.routes }}
-  {{- fail "config.routes is empty, so every request would be denied. The chart's ci directory has examples." }}
+{{- if not (or .config.routes .config.routesFrom) }}
+  {{- fail "config.routes is empty, and there is no config.routesFrom, so every request would be denied. The chart's ci directory has examples." }}
 {{- end }}
 
 {{- range $key, $instead := dict "listen" "mode and tls" "keys" "keys" "shutdown" "shutdown" }}
@@ -26,6 +26,9 @@
 {{- if and (gt (int .replicas) 1) (not .config.redis) }}
   {{- if ne .mode "hold" }}
     {{- fail "Without Redis a redirected client can return to a cold replica. Set config.redis, mode: hold, or replicas: 1." }}
+  {{- end }}
+  {{- if .config.routesFrom }}
+    {{- fail "A team may add a route with login, and replicas share sessions only through Redis. Set config.redis, or replicas: 1." }}
   {{- end }}
   {{- range .config.routes }}
     {{- if .login }}

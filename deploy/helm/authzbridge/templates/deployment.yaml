@@ -21,7 +21,7 @@ spec:
         {{- merge (dict "checksum/config" (include "authzbridge.configChecksum" .)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
-      automountServiceAccountToken: false
+      automountServiceAccountToken: {{ not (empty (include "authzbridge.watches" .)) }}
       enableServiceLinks: false
       terminationGracePeriodSeconds: {{ add .Values.shutdown.delaySeconds .Values.shutdown.timeoutSeconds 5 }}
       securityContext:

@@ -1,4 +1,4 @@
-# It has no permissions. It gives the bridge an identity of its own in a mesh.
+# It has permissions only if routes come from BridgeRoutes. It also gives the bridge an identity of its own in a mesh.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -47,7 +47,7 @@ func configurationKeys(t *testing.T) string {
 func TestTheManualNamesEveryCodeKeyAndMetric(t *testing.T) {
 	for _, c := range []struct{ pattern, source, manual string }{
 		{`(?:Code: +|badRequest\(|forbidden\(|unavailable\(|show\()"(\w+)"`, contents(t, "authz/*.go", "internal/login/*.go"), contents(t, "docs/denials.md")},
-		{`(\w+)`, configurationKeys(t), contents(t, "docs/configuration.md", "docs/providers.md", "docs/validation.md", "docs/claims.md", "docs/login.md", "docs/redis.md")},
+		{`(\w+)`, configurationKeys(t), contents(t, "docs/configuration.md", "docs/providers.md", "docs/validation.md", "docs/claims.md", "docs/login.md", "docs/redis.md", "docs/teams.md")},
 		{`\b(?:counter|histogram|gauge|metric)\("(\w+)"`, contents(t, "authz/internal/telemetry/*.go", "internal/app/*.go"), contents(t, "docs/operating.md")},
 	} {
 		names := regexp.MustCompile(c.pattern).FindAllStringSubmatch(c.source, -1)

@@ -2,6 +2,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -12,7 +13,8 @@ import (
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
-const binaryVariable = "AUTHZBRIDGE_BINARY"
+// BinaryVariable names the built bridge.
+const BinaryVariable = "AUTHZBRIDGE_BINARY"
 
 // Main builds the bridge, unless AUTHZBRIDGE_BINARY names one, and runs the tests.
 func Main(m *testing.M) {
@@ -25,7 +27,7 @@ func Main(m *testing.M) {
 		binary, err = rig.Build(dir)
 	}
 	code := 1
-	if err == nil && os.Setenv(binaryVariable, binary) == nil {
+	if err == nil && os.Setenv(BinaryVariable, binary) == nil {
 		code = m.Run()
 	} else {
 		fmt.Fprintln(os.Stderr, err)
@@ -35,12 +37,12 @@ func Main(m *testing.M) {
 }
 
 // Binary returns the path of the built bridge.
-func Binary() string { return os.Getenv(binaryVariable) }
+func Binary() string { return os.Getenv(BinaryVariable) }
 
 // Start runs a rig for the length of the test, and prints the end of the bridge's logs if that fails.
 func Start(t testing.TB, opts rig.Options) *rig.Rig {
 	t.Helper()
-	opts.Binary = Binary()
+	opts.Binary = cmp.Or(opts.Binary, Binary())
 	r, err := rig.Start(opts)
 	Must(t, err)
 	t.Cleanup(func() {

@@ -28,6 +28,7 @@ func TestKeycloak(t *testing.T) {
 	t.Run("ignores the settings that validate warns of", k.testIgnoredSettings)
 	t.Run("logs a person in and out in Chromium", k.testLogin)
 	t.Run("keeps a session through refreshes that rotate", k.testRefresh)
+	t.Run("serves a team's routes for two realms, with rules and an audit", k.testTeams)
 	t.Run("is found by an MCP client, which steps up for a scope", k.testMCP)
 }
 

@@ -21,13 +21,14 @@ apiVersion: v1
 kind: Config
 current-context: test
 contexts: [{name: test, context: {cluster: test, user: test}}]
-clusters: [{name: test, cluster: {server: "https://127.0.0.1:%s", certificate-authority: apiserver.crt}}]
+clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: %s}}]
 users: [{name: test, user: {token: %s}}]
 `
 
 // cluster is an etcd and a kube-apiserver on loopback.
 type cluster struct {
 	dir     string
+	address string // of the API server
 	servers []*exec.Cmd
 }
 
@@ -37,7 +38,8 @@ func (c *cluster) start() error {
 		return err
 	}
 	clientURL, peerURL, apiPort := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1], ports[2]
-	if err := c.writeCredentials(apiPort); err != nil {
+	c.address = "127.0.0.1:" + apiPort
+	if err := c.writeCredentials(); err != nil {
 		return err
 	}
 
@@ -102,7 +104,7 @@ func (c *cluster) serve(program string, args ...string) error {
 	return nil
 }
 
-func (c *cluster) writeCredentials(apiPort string) error {
+func (c *cluster) writeCredentials() error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err
@@ -115,13 +117,17 @@ func (c *cluster) writeCredentials(apiPort string) error {
 	for name, content := range map[string][]byte{
 		"signing.key": pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}),
 		"tokens.csv":  []byte(token + ",test,test,system:masters\n"),
-		"kubeconfig":  fmt.Appendf(nil, kubeconfig, apiPort, token),
+		"kubeconfig":  []byte(c.kubeconfig(c.address, token)),
 	} {
 		if err := os.WriteFile(filepath.Join(c.dir, name), content, 0o600); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *cluster) kubeconfig(address, token string) string {
+	return fmt.Sprintf(kubeconfig, address, filepath.Join(c.dir, "apiserver.crt"), token)
 }
 
 // freePorts holds every port until it has them all, so that they differ.

@@ -5,8 +5,10 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
+
+	"github.com/authzbridge/authzbridge/e2e/harness"
+	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
 const (
@@ -39,8 +41,10 @@ func runSuite(m *testing.M) error {
 	}
 	defer os.RemoveAll(dir)
 
-	suite.bridge = filepath.Join(dir, "authzbridge")
-	if _, err := run(exec.Command("go", "-C", repository, "build", "-o", suite.bridge, "./cmd/authzbridge")); err != nil {
+	if suite.bridge, err = rig.Build(dir); err != nil {
+		return err
+	}
+	if err := os.Setenv(harness.BinaryVariable, suite.bridge); err != nil {
 		return err
 	}
 

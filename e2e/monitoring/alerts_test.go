@@ -7,6 +7,8 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -25,8 +27,12 @@ import (
 // An alert counts once it is pending. How long it must then last is tested by promtool.
 func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 	r := harness.Start(t, rig.Options{
-		Redis: true, Unready: true, Provider: idp.Options{Cold: time.Second},
-		Config:  rig.DefaultConfig + "  - {name: orders, hosts: orders.example.com, exchange: {scopes: read}}\nreadiness: {deadline: 1s}",
+		Binary: withLogCollector(t), Redis: true, Unready: true, Provider: idp.Options{Cold: time.Second},
+		Config: rig.DefaultConfig + `  - {name: orders, hosts: orders.example.com, exchange: {scopes: read}}
+readiness: {deadline: 1s}
+teams: {shop: {hosts: shop.example.com}}
+routesFrom: {directory: .}
+log: {audit: true}`,
 		Prepare: func(r *rig.Rig) error { r.Provider.Stop(); return nil },
 	})
 	bridge, p := r.Bridges()[0], startPrometheus(t, r)
@@ -77,6 +83,9 @@ func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 	}
 	raise("RouteRefusesEveryone", func() { r.Do(rig.Call{Host: "orders.example.com", Token: "not-a-token"}) })
 	raise("LimitReached", func() { crowdAdminPort(t, bridge) })
+	harness.Must(t, r.WriteFile("shop/routes.yaml", "routes: ["))
+	raise("TeamRoutesRefused", nil)
+	raise("AuditLinesLost", func() { r.Do(rig.Call{Host: collectorEndsAt}) })
 	r.Redis.Kill()
 	raise("GateDegraded", nil)
 	harness.Must(t, bridge.WriteConfig("routes: []"))
@@ -93,6 +102,17 @@ func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 	if !maps.Equal(raised, all) {
 		t.Errorf("raised %v, but the file has %v", raised, all)
 	}
+}
+
+// collectorEndsAt is a host whose name in a line ends the program that reads the log.
+const collectorEndsAt = "last-line.example.com"
+
+// withLogCollector returns a script that runs the bridge with its log in a pipe.
+func withLogCollector(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "authzbridge")
+	script := fmt.Sprintf("#!/usr/bin/env bash\nexec %q \"$@\" 2> >(exec sed /%s/q)\n", harness.Binary(), collectorEndsAt)
+	harness.Must(t, os.WriteFile(path, []byte(script), 0o700))
+	return path
 }
 
 // crowdAdminPort opens more connections than the listener keeps.

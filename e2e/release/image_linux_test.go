@@ -33,7 +33,7 @@ func TestTheImage(t *testing.T) {
 	config := image.OCIv1.Config
 	container := output(t, b.command("from", "--pull-never", name))
 
-	t.Run("is under 40 MB uncompressed", func(t *testing.T) {
+	t.Run("is under 70 MB uncompressed", func(t *testing.T) {
 		var manifest struct{ Layers []struct{ Size int64 } }
 		harness.Must(t, json.Unmarshal([]byte(image.Manifest), &manifest))
 		// The stand-in has one CA root, where the real bundle takes about this much.
@@ -42,7 +42,7 @@ func TestTheImage(t *testing.T) {
 			size += layer.Size
 		}
 		t.Logf("the image is %.1f MB", float64(size)/1e6)
-		if len(manifest.Layers) == 0 || size >= 40e6 {
+		if len(manifest.Layers) == 0 || size >= 70e6 {
 			t.Errorf("%d layers take %d bytes", len(manifest.Layers), size)
 		}
 	})

@@ -46,6 +46,7 @@ type figure struct {
 func figures() []figure {
 	return []figure{
 		{"cpu", (*bench).cpu}, {"scale", (*bench).scale}, {"cold", (*bench).cold}, {"start", (*bench).start},
+		{"teams", (*bench).teams}, {"growth", (*bench).growth},
 		{"burst", (*bench).burst}, {"saturation", (*bench).saturation}, {"overload", (*bench).overload}, {"memory", (*bench).memory},
 		{"capacity", (*bench).capacity}, {"soak", (*bench).soak},
 	}

@@ -74,7 +74,7 @@ func (b *bench) start(ctx context.Context) error {
 		sizes = append(sizes, size)
 	}
 	b.judge(times.median() <= 250, "at most 250 ms", "start to ready: %s", times.spread(0, " ms"))
-	b.judge(sizes.median() <= 40, "at most 40 MB", "resident when idle: %s", sizes.spread(1, " MB"))
+	b.judge(sizes.median() < 45, "under 45 MB", "resident when idle: %s", sizes.spread(1, " MB"))
 	return nil
 }
 

@@ -38,12 +38,13 @@ type Authorizer struct {
 
 	live atomic.Pointer[snapshot]
 	// waiting counts the gRPC Checks that wait for a provider.
-	waiting   atomic.Int64
-	held      *held.Pool
-	lag       timing.Lag
-	clocks    *timing.Clocks
-	rush      *timing.Rush
-	postponed *postponed
+	waiting        atomic.Int64
+	logoutsWaiting atomic.Int64
+	held           *held.Pool
+	lag            timing.Lag
+	clocks         *timing.Clocks
+	rush           *timing.Rush
+	postponed      *postponed
 }
 
 // snapshot is an Authorizer under one Config. A request is decided by one from start to end.
@@ -92,7 +93,7 @@ func (a *Authorizer) Update(config Config) error {
 	errs.Nest("", config.Validate())
 	if config.Routes == nil {
 		errs.Add("routes", "a table of routes is required")
-	} else if config.Routes.hasLogin && a.sessions == nil {
+	} else if len(config.Routes.logins) > 0 && a.sessions == nil {
 		errs.Add("routes", "a route has Login, but there are no Sessions")
 	}
 	tickets, err := ticket.NewSealer(config.Keys)
@@ -100,7 +101,9 @@ func (a *Authorizer) Update(config Config) error {
 	if len(errs) > 0 {
 		return errs
 	}
-	if before := a.live.Swap(&snapshot{a, config.WithDefaults(), tickets}); before != nil {
+	config = config.WithDefaults()
+	a.cache.KeepRevocations(config.longestLife())
+	if before := a.live.Swap(&snapshot{a, config, tickets}); before != nil {
 		names := make(map[string]bool, len(config.Routes.routes))
 		for _, rt := range config.Routes.routes {
 			names[rt.Name] = true

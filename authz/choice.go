@@ -23,7 +23,7 @@ type choice struct {
 // whyNot returns the route that keeps rt out of c, if one does, and what to do about that.
 func (c *choice) whyNot(rt *route) (other *route, remedy string) {
 	switch first := c.first; {
-	case first.Verifier == nil || rt.Verifier == nil:
+	case first.Verifier == nil || rt.Verifier == nil || first.Outbound != rt.Outbound:
 		return first, "change or remove one"
 	case !first.rule.SamePlace(rt.rule) || first.CredentialHeader != rt.CredentialHeader:
 		return first, "routes that differ by issuer need the same pathPrefix, methods and credentialHeader"

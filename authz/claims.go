@@ -84,7 +84,7 @@ func isScopeClaim(name string) bool { return name == "scope" || name == "scp" }
 // claimHeaders reads the issued claims first, and then the caller's.
 func (s *snapshot) claimHeaders(rt *route, g Grant) ([]Header, *Reply) {
 	sources := g.caller
-	if g.Identity != "" && g.Token != g.Identity { // otherwise the two are the same
+	if g.Identity != "" && g.Token != g.Identity && !rt.LendsOwnToken() { // otherwise they are the same, or not about the caller
 		sources = append(issuedClaims(g), g.caller...)
 	}
 	var headers []Header

@@ -16,6 +16,9 @@ func (s *snapshot) credential(rt *route, r *Request) (value string, isSession bo
 			return value, false, problem
 		}
 	}
+	if rt.Outbound && !rt.takesBearer() { // the application calls as itself
+		return "", false, nil
+	}
 	if rt.Login == nil {
 		return "", false, new(tokenMissing())
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz/internal/match"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // Decide returns the decision on r, and leaves rendering and recording it to the caller; an adapter
@@ -83,6 +84,9 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 		subject = s.resolveSession(rt.Login, r, credential, "", p)
 	case rt.Verifier != nil:
 		subject = p.retryWhileUnavailable(rt.Verifier.Client(), func() Grant { return verify(rt.Verifier, credential, p) })
+		if subject.Outcome == Allow && !rt.exchangesCaller() {
+			subject.Origin = bearerOrigin(claims.Of(credential))
+		}
 	default:
 		subject = Grant{Outcome: Allow, Token: credential}
 	}
@@ -120,7 +124,7 @@ func (s *snapshot) applicationToken(rt *route, r *Request, subject Grant, p *Pat
 	if readsClaims {
 		subject.caller = callerClaims(subject)
 	}
-	return s.exchanged(rt, r, s.permitted(rt, r, subject, p), p)
+	return s.unlessRevoked(s.exchanged(rt, r, s.permitted(rt, r, subject, p), p), subject.Origin)
 }
 
 // permitted turns g into a denial if its caller lacks a required claim, or the rule does not allow the request.
@@ -142,8 +146,8 @@ func (s *snapshot) exchanged(rt *route, r *Request, subject Grant, p *Patience) 
 	if subject.Outcome != Allow || rt.Exchange == nil {
 		return subject
 	}
-	p.known = subject.Identity != ""
-	g := p.retryWhileUnavailable(rt.Exchange.Client(), func() Grant { return s.exchange(rt, r, subject.Token, p) })
+	p.known = subject.Identity != "" || rt.LendsOwnToken()
+	g := p.retryWhileUnavailable(&rt.chain, func() Grant { return s.exchange(rt, r, rt.subjectOf(subject), p) })
 	g.Identity, g.caller = subject.Identity, subject.caller
 	return g
 }

@@ -45,7 +45,7 @@ func TestAnEntryLivesForTheLeastOfItsLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := newAuthorizer(t, Config{}, protected(t, provider(t, http.StatusOK, c.reply)))
 			rt := a.live.Load().Routes.sites["api.test"].routes[0]
-			e := a.newExchangeJob(rt, request("GET", "", ""), c.subject).refresh(t.Context(), false)
+			e := a.newExchangeJob(rt, request("GET", "", ""), exchangeSubject{token: c.subject}).refresh(t.Context(), false)
 			if life := time.Until(e.Expires); e.Kind != c.kind || life > c.life || life < c.life*7/10 || e.RefreshAt.IsZero() == c.refreshes {
 				t.Errorf("got kind %d for %s, to be refreshed at %s", e.Kind, life, e.RefreshAt)
 			}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
@@ -78,6 +79,8 @@ type Grant struct {
 	Identity string
 	// UserInfo is the JSON object that the provider's userinfo endpoint gave for a session, if it was asked.
 	UserInfo []byte
+	// Origin, if set, lets a revocation end the caller's session or token while its request waits.
+	Origin cache.Origin
 	// Reply comes with Deny.
 	Reply Reply
 

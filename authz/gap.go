@@ -69,10 +69,9 @@ func (b *TableBuilder) closePublicRoutes(gap *route) {
 	b.hasNoPublic[gap.rule.Hosts[0]] = true
 	for _, open := range s.routes {
 		if open.Public {
-			rt := *gap
-			rt.rule = open.rule
+			rt := &route{Route: gap.Route, rule: open.rule, claimHeaders: gap.claimHeaders, isGap: true}
 			rt.rule.Hosts = gap.rule.Hosts
-			b.plug(&rt)
+			b.plug(rt)
 		}
 	}
 }

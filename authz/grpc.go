@@ -19,7 +19,7 @@ func (a *Authorizer) RegisterGRPC(server grpc.ServiceRegistrar) {
 }
 
 func (a *Authorizer) serveCheck(ctx context.Context, c envoy.Check) *envoy.Response {
-	r := &Request{Method: c.Method, Host: c.Host, Target: c.Target, Header: c.Header, Peer: c.Peer}
+	r := &Request{Method: c.Method, Host: c.Host, Target: c.Target, Header: c.Header, Peer: c.Peer, Outbound: c.Outbound}
 	if !c.Received.IsZero() {
 		a.watchClock(ctx, c.Received)
 	}

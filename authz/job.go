@@ -11,8 +11,13 @@ import (
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
-// minGain is the least that a refresh must be able to add to an entry's life.
-const minGain = 5 * time.Second
+const (
+	// minGain is the least that a refresh must be able to add to an entry's life.
+	minGain = 5 * time.Second
+	// stepWait is the longest that a later step waits for its turn. After that the chain starts over,
+	// since an assertion lives only briefly.
+	stepWait = 8 * time.Second
+)
 
 // exchangeJob joins the cache to the provider for one subject. It outlives the request, and so holds
 // nothing of it but its id.
@@ -20,10 +25,12 @@ type exchangeJob struct {
 	*Authorizer
 	route              *route
 	subject, requestID string
+	// idToken is that of the session that subject is from, if it is.
+	idToken string
 }
 
-func (a *Authorizer) newExchangeJob(rt *route, r *Request, subject string) *exchangeJob {
-	return &exchangeJob{a, rt, strings.Clone(subject), r.ID()}
+func (a *Authorizer) newExchangeJob(rt *route, r *Request, subject exchangeSubject) *exchangeJob {
+	return &exchangeJob{a, rt, strings.Clone(subject.token), r.ID(), subject.idToken}
 }
 
 // queue returns the provider's queue, as the cache sees it.
@@ -43,9 +50,10 @@ type queuedExchange struct {
 func (q *queuedExchange) Err() error {
 	err := q.Turn.Err()
 	if err != nil {
-		q.job.telemetry.ExchangeRefused(q.job.route.Exchange.Client().Name(), err)
+		q.job.telemetry.ExchangeRefused(q.job.route.chain.Name(), err)
+		return q.job.route.chain.naming(0, exchange.AsError(err))
 	}
-	return err
+	return nil
 }
 
 func (q *queuedExchange) Load(ctx context.Context, refresh bool) cache.Entry {
@@ -59,38 +67,104 @@ func (j *exchangeJob) refresh(ctx context.Context, refresh bool) cache.Entry {
 	if current == nil {
 		return cache.Entry{Kind: cache.Outage, Value: encodeFailure(&exchange.Error{Reason: "the route has been removed"})}
 	}
+	again := *j
+	again.route = current
 	// The provider's own timeout applies, which starts when the request is sent.
-	return j.run(context.WithoutCancel(ctx), time.Now(), refresh, func(ctx context.Context) (exchange.Token, error) {
-		return current.Exchange.Exchange(ctx, j.subject, true)
-	})
+	return again.run(context.WithoutCancel(ctx), time.Now(), refresh, again.sendNow)
 }
 
-// run records an exchange that was queued at began, and turns its result into an entry.
-func (j *exchangeJob) run(ctx context.Context, began time.Time, refresh bool, send func(context.Context) (exchange.Token, error)) cache.Entry {
-	target := j.route.Exchange
-	ctx, finish := j.telemetry.BeginExchange(ctx, telemetry.Exchange{
-		Provider: target.Client().Name(), Route: j.route.Name, RequestID: j.requestID, Refresh: refresh, Queued: began,
-	})
-	token, err := send(ctx)
-	finish(err)
-	if err != nil {
-		return failureEntry(exchange.AsError(err))
+// sender sends one step's request.
+type sender func(context.Context) (exchange.Token, error)
+
+func (j *exchangeJob) sendNow(ctx context.Context) (exchange.Token, error) {
+	return j.route.Exchange.Exchange(ctx, j.subject, true)
+}
+
+// run makes an entry. first sends the first step, which was queued at queued.
+func (j *exchangeJob) run(ctx context.Context, queued time.Time, refresh bool, first sender) cache.Entry {
+	entry := j.runChain(ctx, queued, refresh, first)
+	if j.cache.Revoked(entry.Origin) { // while it ran, so the provider may have answered before it knew
+		clear(entry.Value)
+		entry = j.runChain(ctx, time.Now(), refresh, j.sendNow)
+	}
+	if j.cache.Revoked(entry.Origin) {
+		clear(entry.Value)
+		return failureEntry(&exchange.Error{Class: exchange.Rejected, Reason: revokedReason})
+	}
+	return entry
+}
+
+// runChain always starts from the first step, and keeps nothing that one step hands to the next.
+func (j *exchangeJob) runChain(ctx context.Context, queued time.Time, refresh bool, send sender) cache.Entry {
+	c, began, subject := &j.route.chain, time.Now(), j.subject
+	var tokens []exchange.Token
+	for i, step := range c.steps {
+		if i > 0 {
+			subject = tokens[i-1].AccessToken
+			send, queued = laterStep(step, subject, began), time.Now()
+		}
+		record := telemetry.Exchange{Provider: step.Client().Name(), Route: j.route.Name, RequestID: j.requestID, Refresh: refresh, Queued: queued}
+		if len(c.steps) > 1 {
+			record.Step = i + 1
+		}
+		stepCtx, finish := j.telemetry.BeginExchange(ctx, record)
+		token, err := send(stepCtx)
+		if err == nil && token.AccessToken == j.subject {
+			err = &exchange.Error{Class: exchange.Unusable, Reason: "the provider returned the caller's own token"}
+		}
+		if err != nil {
+			e := c.blame(i, subject, exchange.AsError(err))
+			finish(e)
+			return failureEntry(c.naming(i, e))
+		}
+		finish(nil)
+		tokens = append(tokens, token)
+	}
+	return j.entryFor(tokens, began)
+}
+
+// laterStep goes ahead of strangers in the queue, since an earlier step has vouched for the caller.
+func laterStep(step *exchange.Target, subject string, since time.Time) sender {
+	return func(ctx context.Context) (exchange.Token, error) {
+		deadline := time.Now().Add(stepWait)
+		turn := step.Queue(subject, exchange.Caller{
+			Known: true, Admitted: true, SkipDelay: true, Since: since, GiveUpAfter: maxGiveUpAfter,
+			Deadline: func() time.Time { return deadline },
+		})
+		defer turn.Leave()
+		select {
+		case <-turn.Ready():
+			return turn.Exchange(ctx)
+		case <-time.After(stepWait):
+			return exchange.Token{}, &exchange.Error{Class: exchange.Unavailable, Reason: "timed out in the queue for the provider; see concurrency"}
+		}
+	}
+}
+
+// entryFor takes the token of each step.
+func (j *exchangeJob) entryFor(tokens []exchange.Token, began time.Time) cache.Entry {
+	first, last := j.route.Exchange, tokens[len(tokens)-1]
+	entry := cache.Entry{Kind: cache.Token, Value: []byte(last.AccessToken), Origin: j.originOf(tokens, began)}
+	if len(last.IDToken) <= exchange.MaxTokenBytes {
+		entry.Extra = claims.Payload(last.IDToken)
 	}
 
-	config, now, subjectEnd := &j.live.Load().Config, time.Now(), target.SubjectExpiry(j.subject)
-	entry := cache.Entry{Kind: cache.Token, Value: []byte(token.AccessToken)}
-	if len(token.IDToken) <= exchange.MaxTokenBytes {
-		entry.Extra = claims.Payload(token.IDToken)
+	config, now, subjectEnd := &j.live.Load().Config, time.Now(), first.SubjectExpiry(j.subject)
+	end := subjectEnd
+	for i, next := range j.route.Then {
+		if !next.SpendsSubject() { // an assertion has only to last until it is redeemed
+			end = exchange.Sooner(end, tokens[i].Expires)
+		}
 	}
-	entry.Expires, entry.RefreshAt = token.Schedule(now, exchange.Sooner(now.Add(config.MaxTTL), subjectEnd))
-	if !subjectEnd.IsZero() && subjectEnd.Sub(entry.Expires) < minGain {
-		entry.RefreshAt = time.Time{} // the subject's expiry limits it, so a refresh could not extend it
+	entry.Expires, entry.RefreshAt = last.Schedule(now, exchange.Sooner(now.Add(config.MaxTTL), end))
+	if first.SpendsSubject() || !subjectEnd.IsZero() && subjectEnd.Sub(entry.Expires) < minGain {
+		entry.RefreshAt = time.Time{} // the subject is spent or about to end, so a refresh could gain nothing
 	}
-	if from := target.RevocableFrom(j.subject); from.After(now) && from.Before(entry.Expires) {
+	if from := first.RevocableFrom(j.subject); from.After(now) && from.Before(entry.Expires) {
 		entry.RefreshAt = exchange.Sooner(entry.RefreshAt, from) // the provider may have ignored a revocation
 	}
 	if config.StaleIfError {
-		entry.StaleUntil, _ = token.Schedule(now, subjectEnd)
+		entry.StaleUntil, _ = last.Schedule(now, end)
 	}
 	return entry
 }

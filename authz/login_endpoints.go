@@ -30,7 +30,7 @@ const challengeWait = 2 * time.Second
 // serveLogin sends a browser on to the path in "next", by way of a login if it has no session.
 func (s *snapshot) serveLogin(ctx context.Context, site *site, r *Request) Decision {
 	if r.Method != http.MethodGet {
-		return Decision{Reply: onlyGET()}
+		return Decision{Reply: onlyMethod(http.MethodGet)}
 	}
 	_, rawQuery, _ := strings.Cut(r.Target, "?")
 	query, err := url.ParseQuery(rawQuery)
@@ -61,7 +61,7 @@ func (s *snapshot) loginForChallenge(ctx context.Context, site *site, l *Login, 
 	p, credential := s.holdPatience(ctx, r, challengeWait), s.sessions.Credential(s.visit(r), l)
 	p.otherRequest = true
 	for _, rt := range site.routes {
-		if rt.Login == nil || rt.Login.cacheScope != l.cacheScope || rt.Exchange == nil {
+		if rt.Login == nil || rt.Login.cacheScope != l.cacheScope || rt.Exchange == nil || rt.LendsOwnToken() {
 			continue
 		}
 		g := s.applicationToken(rt, r, s.resolveSession(rt.Login, r, credential, "", p), p)
@@ -99,7 +99,7 @@ func pathOf(target string) string { return target[:strings.IndexAny(target+"?", 
 // serveSession describes the person who is logged in. It has no CORS headers, so only this origin can read it.
 func (s *snapshot) serveSession(ctx context.Context, logins []*Login, r *Request) Reply {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		return onlyGET()
+		return onlyMethod(http.MethodGet)
 	}
 	var g Grant
 	for _, l := range logins {
@@ -140,6 +140,6 @@ func (r *Request) withMode(mode string) *Request {
 	return other
 }
 
-func onlyGET() Reply {
-	return Reply{Status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Detail: "Use GET."}.With("Allow", http.MethodGet)
+func onlyMethod(method string) Reply {
+	return Reply{Status: http.StatusMethodNotAllowed, Code: "method_not_allowed", Detail: "Use " + method + "."}.With("Allow", method)
 }

@@ -57,7 +57,7 @@ func (rt *route) authorizationServers() []string {
 	switch {
 	case len(rt.Metadata.AuthorizationServers) > 0:
 		return rt.Metadata.AuthorizationServers
-	case rt.Exchange == nil:
+	case !rt.exchangesCaller():
 		return rt.Verifier.Issuers()[:1]
 	case rt.Exchange.Client().Issuer() != "":
 		return []string{rt.Exchange.Client().Known().Issuer}

@@ -45,7 +45,7 @@ type Patience struct {
 	inRush bool
 
 	// provider is the one that the current step needs, and known says that the subject is known to be good.
-	provider *exchange.Client
+	provider dependency
 	known    bool
 	// address is the client's, once it has been worked out.
 	address netip.Addr

@@ -15,11 +15,14 @@ func (a *Authorizer) PublicHandler() http.Handler { return http.HandlerFunc(a.se
 // servePublic routes by hand, as a ServeMux would answer odd paths with redirects of its own.
 func (a *Authorizer) servePublic(w http.ResponseWriter, req *http.Request) {
 	r := NewRequest(req)
-	if r.path() == exchangePath {
+	switch r.path() {
+	case exchangePath:
 		a.serveSlowPath(w, req, r)
-		return
+	case backchannelPath:
+		a.serveBackchannel(w, req, r)
+	default:
+		a.Answer(req.Context(), r, Waiting{protocol: telemetry.Endpoint, decide: serveEndpoint}).Respond(w)
 	}
-	a.Answer(req.Context(), r, Waiting{protocol: telemetry.Endpoint, decide: serveEndpoint}).Respond(w)
 }
 
 // serveEndpoint serves the resource metadata, and the paths of logins.

@@ -23,6 +23,9 @@ type Request struct {
 	// Peer is the address that the gateway got the request from. If it is empty, the last entry of
 	// X-Forwarded-For stands for it. Clients take turns at a busy provider by their address.
 	Peer string
+	// Outbound says that the request comes from the application that the gateway is a sidecar of. Only the
+	// gateway's own configuration may decide that, and never anything that a client sends.
+	Outbound bool
 
 	id string
 }
@@ -96,6 +99,8 @@ func (r *Request) bodyLength() (int64, bool) {
 func (r *Request) whyNoRedirect() string {
 	length, known := r.bodyLength()
 	switch {
+	case r.Outbound:
+		return "an outbound call"
 	case r.isGRPC():
 		return "a gRPC call"
 	case r.Header["upgrade"] != "" || r.Method == http.MethodConnect:

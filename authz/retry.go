@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/authzbridge/authzbridge/exchange"
 	"github.com/authzbridge/authzbridge/internal/base/backoff"
 )
 
@@ -16,7 +15,7 @@ const (
 
 // retryWhileUnavailable runs a step that needs provider, and runs it again for as long as the provider is unavailable
 // and there is hope. The reply of a Pending grant is for a client that cannot wait any longer.
-func (p *Patience) retryWhileUnavailable(provider *exchange.Client, step func() Grant) Grant {
+func (p *Patience) retryWhileUnavailable(provider dependency, step func() Grant) Grant {
 	p.provider = provider
 	var failure *Reply
 	for retries := 0; ; retries++ {

@@ -33,6 +33,11 @@ type Route struct {
 	KeepAuthorization bool
 	Exchange          *exchange.Target
 	Login             *Login
+	// Then are further steps after Exchange. Each is sent the token that the one before returned.
+	Then []*exchange.Target
+	// Outbound says that the route is for the calls that an application makes, and takes only a [Request]
+	// that is Outbound too.
+	Outbound bool
 
 	// Verifier checks a bearer token before it is exchanged, and on every cache hit. With no Exchange the
 	// application gets no token, unless KeepAuthorization passes the caller's.
@@ -73,8 +78,9 @@ type route struct {
 	rule           match.Rule
 	allow          *allow.Rule  // nil without Allow
 	cors           *cors.Policy // nil without CORS
-	cacheScope     cache.Scope  // the namespace of its exchanged tokens
-	claimHeaders   []Header     // each Value is the name of a claim
+	chain          chain
+	cacheScope     cache.Scope // the namespace of its exchanged tokens
+	claimHeaders   []Header    // each Value is the name of a claim
 	idTokenHeader  string
 	scopeChallenge string
 	// isGap says that it stands for a [Gap], and refuses every request. If onlyGuards, no request gets to it.
@@ -99,9 +105,7 @@ func compileRoute(r Route) (*route, error) {
 	rt.checkAccess(&errs)
 	rt.compileHeaders(&errs)
 	rt.scopeChallenge = rt.scopesToAskFor()
-	if r.Exchange != nil {
-		rt.cacheScope = cache.NewScope(r.Exchange.Identity()...)
-	}
+	rt.compileChain(&errs)
 	if r.Login != nil {
 		rt.Login, err = r.Login.compile(rt)
 		errs.Nest("login", err)
@@ -120,10 +124,13 @@ func isRouteName(name string) bool {
 	return name != "" && len(name) <= 128 && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-func (rt *route) takesBearer() bool { return rt.Exchange != nil || rt.Verifier != nil }
+// exchangesCaller reports whether a provider is shown the caller's token, and so can refuse it.
+func (rt *route) exchangesCaller() bool { return rt.Exchange != nil && !rt.LendsOwnToken() }
+
+func (rt *route) takesBearer() bool { return rt.exchangesCaller() || rt.Verifier != nil }
 
 func (rt *route) checkAccess(errs *field.Errors) {
-	protected := rt.takesBearer() || rt.Login != nil
+	protected := rt.Exchange != nil || rt.Verifier != nil || rt.Login != nil
 	switch {
 	case rt.Public && protected:
 		errs.Add("public", "a public route has no exchange, login or validate; remove one or the other")
@@ -133,8 +140,11 @@ func (rt *route) checkAccess(errs *field.Errors) {
 	if rt.Public && rt.allow != nil && rt.allow.AnyClaim {
 		errs.Add("allow", "a public route has no claims; use only request, or protect the route")
 	}
-	if len(rt.RequiredClaims) > 0 && (rt.Public || rt.Exchange != nil && rt.Verifier == nil) {
+	if len(rt.RequiredClaims) > 0 && (rt.Public || rt.Verifier == nil && (rt.Login == nil || rt.exchangesCaller())) {
 		errs.Add("validate.requiredClaims", "can be checked only in a verified token")
+	}
+	if rt.Outbound && rt.Login != nil {
+		errs.Add("outbound", "an application's call has no browser to log in; remove login")
 	}
 	if rt.KeepWarm < 0 || rt.KeepWarm > 0 && rt.Exchange == nil {
 		errs.Add("keepWarm", "must be a positive time, on a route with exchange")

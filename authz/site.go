@@ -73,6 +73,8 @@ func (s *site) routeOf(method string, r *Request) (*route, error) {
 	switch {
 	case c == nil:
 		return nil, err
+	case c.first.Outbound != r.Outbound:
+		return nil, match.ErrNoRoute
 	case err != nil:
 		return c.first, err
 	}

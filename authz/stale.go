@@ -12,7 +12,7 @@ import (
 const failingPoll = 250 * time.Millisecond
 
 // failsFirst waits, and reports whether the provider was seen to fail before fetch or ctx ended.
-func failsFirst(ctx context.Context, provider *exchange.Client, fetch *cache.Fetch) bool {
+func failsFirst(ctx context.Context, provider dependency, fetch *cache.Fetch) bool {
 	for !provider.Health().Failing {
 		poll, cancel := context.WithTimeout(ctx, failingPoll)
 		entry, done, _ := fetch.Wait(poll)
@@ -25,7 +25,7 @@ func failsFirst(ctx context.Context, provider *exchange.Client, fetch *cache.Fet
 }
 
 // isOutage reports whether an exchange has ended in err, or if that is nil has not ended, for lack of a provider.
-func isOutage(provider *exchange.Client, err error) bool {
+func isOutage(provider dependency, err error) bool {
 	if err == nil {
 		return provider.Health().Failing
 	}

@@ -21,7 +21,8 @@ type Table struct {
 	exchanges func() map[cache.Scope]*route
 	verifiers []*exchange.Verifier
 	providers []*exchange.Client
-	hasLogin  bool
+	// logins has one for each provider that any uses.
+	logins []*Login
 	// commonHeaders are those that a proxy may remove on any host. It is nil, for all, if the routes have one owner.
 	commonHeaders []string
 }
@@ -68,14 +69,17 @@ func newTable() *Table {
 // list records a route, and what it uses.
 func (t *Table) list(rt *route) {
 	t.routes = append(t.routes, rt)
-	if rt.Exchange != nil {
-		t.listProvider(rt.Exchange.Client())
+	for _, step := range rt.chain.steps {
+		t.listProvider(step.Client())
 	}
 	if rt.Verifier != nil {
 		t.verifiers = append(t.verifiers, rt.Verifier)
 	}
 	if rt.Login != nil {
-		t.hasLogin, t.verifiers = true, append(t.verifiers, rt.Login.idTokens)
+		t.verifiers = append(t.verifiers, rt.Login.idTokens)
+		if !slices.ContainsFunc(t.logins, func(l *Login) bool { return l.Provider == rt.Login.Provider }) {
+			t.logins = append(t.logins, rt.Login)
+		}
 		t.listProvider(rt.Login.Provider)
 	}
 }

@@ -7,9 +7,24 @@ import (
 	"github.com/authzbridge/authzbridge/exchange"
 )
 
+// exchangeSubject is the token that the first step is sent, and the ID token of its session if it has one.
+type exchangeSubject struct{ token, idToken string }
+
+func (rt *route) subjectOf(caller Grant) exchangeSubject {
+	switch {
+	case rt.LendsOwnToken():
+		return exchangeSubject{} // so all callers share one entry
+	case caller.Identity == "" || caller.Identity == caller.Token:
+		return exchangeSubject{token: caller.Token}
+	case rt.Exchange.TakesIDToken():
+		return exchangeSubject{token: caller.Identity}
+	}
+	return exchangeSubject{caller.Token, caller.Identity}
+}
+
 // exchange returns the token that rt's application is to get for subject.
-func (s *snapshot) exchange(rt *route, r *Request, subject string, p *Patience) Grant {
-	key := rt.cacheScope.Key(subject)
+func (s *snapshot) exchange(rt *route, r *Request, subject exchangeSubject, p *Patience) Grant {
+	key := rt.cacheScope.Key(subject.token)
 	entry, found := s.cache.Lookup(key)
 	var err error
 	if found && (entry.Kind != cache.Token || time.Until(entry.Expires) >= p.MinLife) {
@@ -21,7 +36,7 @@ func (s *snapshot) exchange(rt *route, r *Request, subject string, p *Patience) 
 	if found && err == nil && entry.Kind != cache.Token {
 		err = decodeFailure(entry.Value)
 	}
-	if s.StaleIfError && (err != nil || !found) && isOutage(rt.Exchange.Client(), err) {
+	if s.StaleIfError && (err != nil || !found) && isOutage(&rt.chain, err) {
 		if stale, ok := s.staleToken(key, p); ok {
 			entry, found, err = stale, true, nil
 		}
@@ -35,7 +50,7 @@ func (s *snapshot) exchange(rt *route, r *Request, subject string, p *Patience) 
 	case err != nil:
 		return deny(ProviderFailure(err))
 	case p.MinLife > 0 && entry.Expires.Sub(now) < p.MinLife:
-		return deny(tooShortLived(rt, subject))
+		return deny(tooShortLived(rt, subject.token))
 	}
 	if p.redirected {
 		s.cache.Announce(p.ctx, key)
@@ -43,15 +58,15 @@ func (s *snapshot) exchange(rt *route, r *Request, subject string, p *Patience) 
 	if entry.Due(now) {
 		s.cache.Refresh(p.ctx, key, s.newExchangeJob(rt, r, subject).refresh)
 	}
-	if rt.KeepWarm > 0 && !s.cache.KeepWarm(key, entry, rt.KeepWarm, len(subject), s.newExchangeJob(rt, r, subject).refresh) {
+	if rt.KeepWarm > 0 && !s.cache.KeepWarm(key, entry, rt.KeepWarm, len(subject.token)+len(subject.idToken), s.newExchangeJob(rt, r, subject).refresh) {
 		s.telemetry.KeepWarmRefused.Inc()
 	}
 	return Grant{Outcome: Allow, Token: string(entry.Value), issuedClaims: entry.Extra}
 }
 
 // awaitToken gets a token that is not in memory. done is false if p runs out first.
-func (s *snapshot) awaitToken(rt *route, r *Request, subject string, key cache.Key, p *Patience) (entry cache.Entry, done bool, err error) {
-	if err := rt.Exchange.Screen(subject); err != nil {
+func (s *snapshot) awaitToken(rt *route, r *Request, subject exchangeSubject, key cache.Key, p *Patience) (entry cache.Entry, done bool, err error) {
+	if err := rt.Exchange.Screen(subject.token); err != nil {
 		return entry, true, err
 	}
 	p.yieldToRush()

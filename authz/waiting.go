@@ -75,7 +75,11 @@ func Redirect(received time.Time) Waiting {
 			return d
 		}
 		if why := r.whyNoRedirect(); why != "" {
-			d.Reply.Cause = cmp.Or(d.Reply.Cause, why+" cannot be redirected; use hold mode")
+			remedy := "use hold mode"
+			if r.Outbound {
+				remedy = "raise check.budget and Envoy's timeout"
+			}
+			d.Reply.Cause = cmp.Or(d.Reply.Cause, why+" cannot be redirected; "+remedy)
 			return d
 		}
 		length, _ := r.bodyLength()

@@ -63,7 +63,9 @@ type Cache struct {
 	undeleted chan name
 	losses    losses
 
-	warmer warmer
+	warmer      warmer
+	revocations revocations
+	feed        *revocationFeed // nil without Redis
 
 	mu      sync.Mutex
 	flights map[flightID]*flight
@@ -105,7 +107,7 @@ func New(opts Options) (*Cache, error) {
 	c.losses.warning = "Redis is evicting keys, which can log users out; raise maxmemory, and set maxmemory-policy noeviction"
 	c.copies = newTier(size, nil)
 	c.redis = newRedisStore(opts.Redis, cmp.Or(opts.RedisTimeout, 100*time.Millisecond), log)
-	c.records, c.undeleted = c.redis, make(chan name, maxUndeleted)
+	c.records, c.undeleted, c.feed = c.redis, make(chan name, maxUndeleted), newRevocationFeed()
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var watcher sync.WaitGroup

@@ -31,6 +31,8 @@ type Entry struct {
 	Value []byte
 	// Extra is more about a token, such as its claims. A token that an older release stored has none.
 	Extra []byte
+	// Origin lets a revocation end a token.
+	Origin Origin
 	// Expires ends the entry. One that has already expired goes to those waiting, and is not stored.
 	Expires time.Time
 	// RefreshAt is when a token should be replaced in the background; zero means never.
@@ -51,7 +53,7 @@ const headerSize = 1 + 1 + 8 + 8
 func (c *Cache) seal(key Key, e Entry) []byte {
 	header := append(make([]byte, 0, headerSize), formatVersion, byte(e.Kind))
 	header = appendTime(appendTime(header, e.Expires), e.RefreshAt)
-	return c.withExtra(key, c.ring.Seal(header, e.Value, key.secret[:], binding(key, header)), e.Extra)
+	return c.withExtra(key, c.ring.Seal(header, e.Value, key.secret[:], binding(key, header)), e)
 }
 
 // open does not look at the time. It reports false for whatever it cannot read.
@@ -64,18 +66,14 @@ func (c *Cache) open(key Key, sealed []byte) (Entry, bool) {
 	if err != nil {
 		return Entry{}, false
 	}
-	return Entry{
-		Kind:      Kind(sealed[1]),
-		Value:     value,
-		Extra:     c.openExtra(key, extra, sealed),
-		Expires:   readTime(sealed[2:]),
-		RefreshAt: readTime(sealed[10:]),
-	}, true
+	e := Entry{Kind: Kind(sealed[1]), Value: value, Expires: readTime(sealed[2:]), RefreshAt: readTime(sealed[10:])}
+	e.Origin, e.Extra = c.openExtra(key, extra, sealed)
+	return e, true
 }
 
 func (c *Cache) openLive(key Key, sealed []byte) (Entry, bool) {
 	e, ok := c.open(key, sealed)
-	if !ok || !time.Now().Before(e.Expires) {
+	if !ok || !time.Now().Before(e.Expires) || c.revokedEntry(e) {
 		clear(e.Value)
 		return Entry{}, false
 	}

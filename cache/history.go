@@ -35,7 +35,7 @@ func (c *Cache) Stale(ctx context.Context, key Key) Flight[Entry] {
 		}
 
 		now := time.Now()
-		sealed = c.seal(key, Entry{Kind: Token, Value: p.Value, Extra: p.Extra, Expires: now.Add(life), RefreshAt: now})
+		sealed = c.seal(key, Entry{Kind: Token, Value: p.Value, Extra: p.Extra, Origin: p.Origin, Expires: now.Add(life), RefreshAt: now})
 		if current, ok := c.inspect(key, c.tokens.get(key.name)); !ok || time.Until(current.Expires) < life {
 			c.tokens.put(key.name, sealed, life)
 		}
@@ -52,7 +52,8 @@ func (c *Cache) Stale(ctx context.Context, key Key) Flight[Entry] {
 func (c *Cache) storeHistory(ctx context.Context, key Key, token Entry) {
 	p := Entry{Kind: history, Expires: token.Expires.Add(historyTTL)}
 	if token.StaleUntil.After(token.Expires) {
-		p.Value, p.Extra, p.RefreshAt = token.Value, token.Extra, token.StaleUntil // the header has no other place for that time
+		p.Value, p.Extra, p.Origin = token.Value, token.Extra, token.Origin
+		p.RefreshAt = token.StaleUntil // the header has no other place for that time
 	}
 	if p.RefreshAt.After(p.Expires) {
 		p.Expires = p.RefreshAt

@@ -46,6 +46,9 @@ func (c *Cache) Read(ctx context.Context, key Key, idle time.Duration) Flight[Re
 	return c.recordFlight(ctx, "read", key, func(ctx context.Context) (flightResult, error) {
 		asked := time.Now()
 		sealed, err := c.records.get(ctx, recordSlot(key), idle)
+		if err == nil && c.redis != nil { // Redis may be back before the watcher has seen what was revoked meanwhile
+			err = c.readRevocations(ctx, copyTTL)
+		}
 		if err == nil {
 			c.keepCopy(key, sealed, asked)
 		}

@@ -15,7 +15,7 @@ const (
 	fullFor = 2 * time.Second
 )
 
-// watch probes Redis until ctx ends. It closes the breaker, and applies other replicas' evictions.
+// watch probes Redis until ctx ends. It closes the breaker, and applies other replicas' evictions and revocations.
 // Only failing calls open the breaker, as a probe may have met one bad connection.
 func (c *Cache) watch(ctx context.Context, report func(error)) {
 	var cursor string
@@ -30,6 +30,9 @@ func (c *Cache) watch(ctx context.Context, report func(error)) {
 		if err == nil {
 			c.retryDeletes(ctx)
 			cursor, err = c.applyEvictions(ctx, cursor)
+		}
+		if err == nil {
+			err = c.syncRevocations(ctx)
 		}
 		if ctx.Err() != nil {
 			return

@@ -11,6 +11,7 @@ import (
 
 const (
 	tokenRefused  = "the token was refused"
+	personMustAct = "the person must log in again, or consent"
 	clientRefused = "the client was refused"
 	cannotServe   = "it cannot serve the request now"
 	bearerOnly    = "the client must use DPoP, which the bridge does not; stop requiring it of clientId"
@@ -69,6 +70,7 @@ func (r errorRules) refusal(reply errorReply) *Error {
 	v, status := r.judge(reply), reply.status
 	return &Error{
 		Class: v.class, Fault: v.fault, Reason: v.reason, Status: status, Code: reply.code,
+		Personal: v.class == Rejected && (aboutPerson(v) || r.overrides[reply.code] == Rejected),
 		// Any other 5xx, even a bare 503, can come from a crash or a proxy after the work was done.
 		Unspent: status >= 300 && status < 500 || status == http.StatusServiceUnavailable && reply.code != "",
 	}
@@ -108,7 +110,7 @@ func standardCode(code string) verdict {
 	case "token_inactive", "token_expired", "expired_token", "token_claim": // some come with 401, which would blame the client
 		return verdict{Rejected, "", tokenRefused}
 	case "interaction_required", "login_required", "consent_required", "mfa_required", "insufficient_user_authentication":
-		return verdict{Rejected, "", "the person must log in again, or consent"}
+		return verdict{Rejected, "", personMustAct}
 	case "access_denied":
 		return verdict{Rejected, fault.AccessDenied, tokenRefused}
 	case "server_error", "temporarily_unavailable", "slow_down":

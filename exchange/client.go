@@ -90,7 +90,7 @@ func (c *Client) Timeout() time.Duration { return c.opts.Timeout }
 func (c *Client) Grant(ctx context.Context, form url.Values) (Token, error) {
 	return c.inTurn(ctx, schedule.Urgent, form.Encode(), func(ctx context.Context) (Token, error) {
 		return c.requestToken(ctx, tokenRequest{
-			form: maps.Clone(form), clientID: c.opts.ClientID, auth: c.opts.ClientAuth, rules: c.rules.ofOtherGrants(),
+			form: maps.Clone(form), clientID: c.opts.ClientID, auth: c.opts.ClientAuth, rules: c.rules.ofOtherGrants(), precious: true,
 		})
 	})
 }

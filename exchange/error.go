@@ -47,6 +47,8 @@ type Error struct {
 	Unspent bool
 	// RetryAfter is how long the provider has asked to be left alone, if it has.
 	RetryAfter time.Duration
+	// Personal says that a rejection is about the person, who may be unknown or have to consent, and not the token.
+	Personal bool
 }
 
 // FaultCode returns e.Fault, for code that knows nothing else of this package.

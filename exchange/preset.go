@@ -8,8 +8,7 @@ import (
 )
 
 const (
-	grantTokenExchange = "urn:ietf:params:oauth:grant-type:token-exchange"
-	tokenTypePrefix    = "urn:ietf:params:oauth:token-type:"
+	tokenTypePrefix = "urn:ietf:params:oauth:token-type:"
 	// noTokenType leaves the parameter out.
 	noTokenType = "none"
 )
@@ -21,10 +20,11 @@ type preset struct {
 	// authorizeBesideToken says that the authorization endpoint is "authorize" beside "token".
 	authorizeBesideToken bool
 
-	// grantType, subjectParam and fixed reshape the request for a provider with a grant of its own.
-	grantType    string
-	subjectParam string
-	fixed        url.Values
+	// grant is the usual one, if that is not a token exchange, and fixed are parameters that it always has.
+	grant GrantType
+	fixed url.Values
+	// reusesAssertions says that an assertion is an ordinary access token, which is good more than once.
+	reusesAssertions bool
 
 	// Both default to an access token. Some providers issue another kind unless one is asked for.
 	subjectType   string
@@ -32,7 +32,8 @@ type preset struct {
 	// required, refused and single name form parameters. single ones cannot be repeated.
 	required, refused, single []string
 	// ignored are accepted and have no effect. Without those in advised, the token is wider than it need be.
-	ignored, advised []string
+	ignored, advised     []string
+	ignoredByOtherGrants []string
 	// audienceIsClient says that the audience, if given, must be the client id.
 	audienceIsClient bool
 	// scopeStartsWithAudience says that a scope is an audience, a slash and a permission.
@@ -82,6 +83,8 @@ func presets() map[string]preset {
 			ignored:  []string{"resource", "actor_token"},
 			advised:  []string{"audience"},
 			errors:   keycloakErrors(),
+
+			ignoredByOtherGrants: []string{"audience", "resource"},
 			// It knows its token endpoint only by its public address, which the bridge may not be using.
 			assertionAudience: audienceIssuer,
 		},
@@ -109,17 +112,15 @@ func presets() map[string]preset {
 			errors:            auth0Errors(),
 		},
 		"entra": {
-			grantType:     "urn:ietf:params:oauth:grant-type:jwt-bearer",
-			subjectParam:  "assertion",
-			subjectType:   noTokenType,
-			requestedType: noTokenType,
-			fixed:         url.Values{"requested_token_use": {"on_behalf_of"}},
-			required:      []string{"client_id", "scope"},
-			refused:       []string{"audience", "subject_token_type", "requested_token_type", "actor_token"},
-			secretInBody:  true,
+			grant:        JWTBearer,
+			fixed:        url.Values{"requested_token_use": {"on_behalf_of"}},
+			required:     []string{"client_id", "scope"},
+			refused:      []string{"audience", "actor_token"},
+			secretInBody: true,
 
 			authorizeBesideToken:    true,
 			scopeStartsWithAudience: true,
+			reusesAssertions:        true,
 		},
 		"google-sts": {
 			tokenEndpoint:  "https://sts.googleapis.com/v1/token",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -25,6 +26,8 @@ type Params struct {
 	SubjectTokenType, RequestedTokenType string
 	// Extra adds to the provider's Params, and replaces those of the same name.
 	Extra url.Values
+	// Grant defaults to the preset's, which is TokenExchange for all but Entra.
+	Grant GrantType
 }
 
 // Target is a provider and the parameters of an exchange. [Target.Exchange] adds the subject token.
@@ -33,13 +36,21 @@ type Target struct {
 	clientID string
 	auth     ClientAuth
 	form     url.Values
+	grant    GrantType
+	// preset and rules are the client's, as far as they hold for grant.
+	preset *preset
+	rules  errorRules
 }
 
 // Target checks p against the provider's rules. Errors name its fields by their configuration keys.
 func (c *Client) Target(p Params) (*Target, error) {
 	var errs field.Errors
 	t := &Target{client: c, clientID: cmp.Or(p.ClientID, c.opts.ClientID), auth: c.opts.ClientAuth, form: url.Values{}}
-	if c.preset.publicExchange {
+	t.grant = cmp.Or(p.Grant, c.preset.grant, TokenExchange)
+	if t.preset, t.rules = c.preset.forGrant(t.grant), c.rules; t.preset != &c.preset {
+		t.rules.preset = c.rules.ofOtherGrants().preset
+	}
+	if t.preset.publicExchange {
 		t.auth = AuthNone
 	}
 	set := func(name string, values ...string) {
@@ -52,16 +63,20 @@ func (c *Client) Target(p Params) (*Target, error) {
 		errs.Add("provider", "has keysOnly, so it exchanges nothing; choose another")
 	}
 	checkParams(&errs, p.Extra)
-	for _, params := range []url.Values{c.opts.Params, p.Extra, c.preset.fixed} {
+	for _, params := range []url.Values{c.opts.Params, p.Extra, t.preset.fixed} {
 		maps.Copy(t.form, params)
 	}
-	set("grant_type", cmp.Or(c.preset.grantType, grantTokenExchange))
+	grantType, _ := t.grant.parameters()
+	if set("grant_type", grantType); grantType == "" {
+		errs.Add("grant", "use %s, %s or %s", TokenExchange, JWTBearer, ClientCredentials)
+	}
 	set("audience", p.Audience...)
 	set("resource", p.Resource...)
 	set("scope", strings.Join(p.Scopes, " "))
-	set("requested_token_type", tokenType(&errs, "requestedTokenType", cmp.Or(p.RequestedTokenType, c.preset.requestedType, "access_token")))
-	set("subject_token_type", tokenType(&errs, "subjectTokenType", cmp.Or(p.SubjectTokenType, c.preset.subjectType, "access_token")))
-	if c.opts.Actor != nil {
+	requested, subject := t.tokenTypes(&errs, p)
+	set("requested_token_type", requested)
+	set("subject_token_type", subject)
+	if c.opts.Actor != nil && (t.grant == TokenExchange || t.preset == &c.preset) {
 		set("actor_token_type", tokenType(&errs, "", cmp.Or(c.opts.Actor.TokenType, "access_token")))
 	}
 
@@ -72,6 +87,26 @@ func (c *Client) Target(p Params) (*Target, error) {
 	return t, nil
 }
 
+// tokenTypes returns the URIs to send, each of which may be empty.
+func (t *Target) tokenTypes(errs *field.Errors, p Params) (requested, subject string) {
+	if t.grant != TokenExchange {
+		refuse := func(key, name string) {
+			if name != "" && name != noTokenType {
+				errs.Add(key, "the %s grant does not support it; remove it", t.grant)
+			}
+		}
+		refuse("requestedTokenType", p.RequestedTokenType)
+		refuse("subjectTokenType", p.SubjectTokenType)
+		return "", ""
+	}
+	requested = tokenType(errs, "requestedTokenType", cmp.Or(p.RequestedTokenType, t.preset.requestedType, "access_token"))
+	usual := cmp.Or(t.preset.subjectType, "access_token")
+	if p.RequestedTokenType == "id-jag" { // it is issued for an ID token
+		usual = "id_token"
+	}
+	return requested, tokenType(errs, "subjectTokenType", cmp.Or(p.SubjectTokenType, usual))
+}
+
 // params returns the form as the preset's rules see it, with a placeholder for any actor token.
 func (t *Target) params() url.Values {
 	params := maps.Clone(t.form)
@@ -80,7 +115,7 @@ func (t *Target) params() url.Values {
 }
 
 func (t *Target) checkRules(errs *field.Errors) {
-	p, name, given := t.client.preset, t.client.opts.Preset, t.params()
+	p, name, given := t.preset, t.client.opts.Preset, t.params()
 	if t.clientID != "" {
 		given.Set("client_id", t.clientID)
 	} else if t.auth != AuthNone && !slices.Contains(p.required, "client_id") {
@@ -122,13 +157,13 @@ func settingOf(param string) string {
 
 func tokenType(errs *field.Errors, key, name string) string {
 	switch name {
-	case "access_token", "id_token", "jwt", "saml1", "saml2":
+	case "access_token", "id_token", "jwt", "saml1", "saml2", "id-jag":
 		return tokenTypePrefix + name
 	case noTokenType:
 		return ""
 	}
 	if name != "" && !strings.Contains(name, ":") {
-		errs.Add(key, "use access_token, id_token, jwt, saml1, saml2, a URI or none")
+		errs.Add(key, "use access_token, id_token, jwt, id-jag, saml1, saml2, a URI or none")
 	}
 	return name
 }
@@ -154,7 +189,7 @@ func (t *Target) Identity() []string {
 // Screen returns a rejection if the form of subject shows that it is not one of the provider's
 // tokens. It makes no network call.
 func (t *Target) Screen(subject string) error {
-	if !t.client.preset.subjectIsJWS {
+	if !t.preset.subjectIsJWS {
 		return nil
 	}
 	if alg := claims.Segment(subject, 0).Text("alg"); alg == "" || strings.EqualFold(alg, "none") {
@@ -166,13 +201,13 @@ func (t *Target) Screen(subject string) error {
 // SubjectExpiry returns when subject says that it ends, or zero. That is unverified, so it may only
 // ever shorten a lifetime.
 func (t *Target) SubjectExpiry(subject string) time.Time {
-	return claims.Of(subject).Time(cmp.Or(t.client.preset.expiryClaim, "exp"))
+	return claims.Of(subject).Time(cmp.Or(t.preset.expiryClaim, "exp"))
 }
 
 // RevocableFrom returns when the provider starts to honour a revocation of subject. That is zero, or
 // past, for all but a new token of a provider that has a grace period.
 func (t *Target) RevocableFrom(subject string) time.Time {
-	grace := t.client.preset.revocationGrace
+	grace := t.preset.revocationGrace
 	if grace == 0 {
 		return time.Time{}
 	}
@@ -198,7 +233,7 @@ func (t *Target) Exchange(ctx context.Context, subject string, urgent bool) (Tok
 
 func (t *Target) send(ctx context.Context, subject string) (Token, error) {
 	c := t.client
-	if c.opts.Actor == nil {
+	if !t.form.Has("actor_token_type") {
 		return t.request(ctx, subject, "")
 	}
 	actor, err := c.actorToken(ctx)
@@ -223,11 +258,17 @@ func (t *Target) send(ctx context.Context, subject string) (Token, error) {
 func (t *Target) request(ctx context.Context, subject, actor string) (Token, error) {
 	c := t.client
 	form := maps.Clone(t.form)
-	form.Set(cmp.Or(c.preset.subjectParam, "subject_token"), subject)
+	if _, name := t.grant.parameters(); name != "" {
+		form.Set(name, subject)
+	}
 	if actor != "" {
 		form.Set("actor_token", actor)
 	}
-	token, err := c.requestToken(ctx, tokenRequest{form: form, clientID: t.clientID, auth: t.auth, rules: c.rules, repeatable: true})
+	token, err := c.requestToken(ctx, tokenRequest{form: form, clientID: t.clientID, auth: t.auth, rules: t.rules, repeatable: !t.SpendsSubject()})
+	if e, ok := errors.AsType[*Error](err); ok && e.Class == Rejected && t.grant == ClientCredentials {
+		e.Class, e.Challenge, e.Personal = Misconfigured, "", false
+		e.Reason = "the client may not have a token of its own; " + c.clientSettings(t.auth) + ", and exchange.scopes"
+	}
 	if err == nil && token.AccessToken == subject {
 		return Token{}, &Error{Class: Unusable, Reason: "the provider returned the caller's own token; check exchange.audience and exchange.scopes"}
 	}

@@ -26,13 +26,12 @@ type tokenRequest struct {
 	clientID string
 	auth     ClientAuth
 	rules    errorRules
-	// repeatable may be sent twice.
-	repeatable bool
+	// repeatable may be sent twice. precious may not, and cannot be had again, as a code or a refresh token cannot.
+	repeatable, precious bool
 }
 
 func (c *Client) post(ctx context.Context, endpoint string, r tokenRequest) (httpReply, error) {
-	// A code or a refresh token cannot be sent again, so a probe first checks that the provider answers.
-	if !r.repeatable {
+	if r.precious { // a probe first checks that the provider answers
 		if err := c.probe(ctx, endpoint); err != nil {
 			return httpReply{}, err
 		}

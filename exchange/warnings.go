@@ -5,7 +5,7 @@ import "github.com/authzbridge/authzbridge/internal/base/field"
 // Warnings lists the settings that the provider accepts, but that do not do what they seem to.
 func (t *Target) Warnings() []ConfigError {
 	var warnings field.Errors
-	p, name, given := t.client.preset, t.client.opts.Preset, t.params()
+	p, name, given := t.preset, t.client.opts.Preset, t.params()
 	for _, param := range p.ignored {
 		if len(given[param]) > 0 {
 			setting := "it"

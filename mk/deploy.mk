@@ -2,7 +2,7 @@ IMAGE ?= authzbridge:$(VERSION)
 CONTAINER_TOOL ?= docker
 DIST ?= dist
 
-.PHONY: image dist schema test-dist test-image test-kubernetes lint-kubernetes
+.PHONY: image dist schema test-dist test-image kubernetes test-kubernetes lint-kubernetes
 
 image: ## Build the container image IMAGE with CONTAINER_TOOL (docker, podman or buildah)
 	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
@@ -21,8 +21,10 @@ test-image: envoy redis ## Build and run the image with buildah, and run the exa
 	@scripts/conda-install compose docker-compose=5.5.1
 	go test -count=1 -v -timeout 20m -skip '^TestDist' ./e2e/release
 
-test-kubernetes: envoy ## Apply the chart, the manifests and BridgeRoutes to a real API server (needs micromamba)
+kubernetes:
 	@scripts/conda-install kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16
+
+test-kubernetes: envoy kubernetes ## Apply the chart, the manifests and BridgeRoutes to a real API server (needs micromamba)
 	PATH="$(TOOLS)/kubernetes/bin:$$PATH" go -C e2e/kubernetes test -count=1 -timeout 20m ./...
 
 lint-kubernetes: ## Lint the Kubernetes tests' module and the workflow (needs micromamba)

@@ -37,6 +37,8 @@ On Cilium, take --mode hold unless you have a reason not to.`,
 	flags.StringVar(&opts.Bridge, "bridge", "", "the bridge's Service or host, as `[NAMESPACE/]NAME` (default authzbridge, or the host in listen)")
 	flags.StringVar(&opts.Listen, "listen", "", "the `ADDRESS` that envoy, caddy or nginx listens on (default 127.0.0.1:10000)")
 	flags.StringVar(&opts.Admin, "admin", "", "the `ADDRESS` of envoy's admin listener, or off (default 127.0.0.1:9901)")
+	flags.StringVar(&opts.Outbound, "outbound", "", "the loopback `ADDRESS` at which envoy takes calls for outbound routes (default 127.0.0.1:10001)")
+	flags.StringSliceVar(&opts.Upstreams, "upstream", nil, "where envoy sends an outbound host's calls, as `HOST=NAME:PORT` (default port 80 of the host); may be repeated")
 	flags.StringVar(&opts.Parent, "parent", "", "the Gateway object, as `[NAMESPACE/]NAME` (default main)")
 	flags.StringSliceVar(&opts.ParentPorts, "parent-port", nil, "each `PORT[:POD_PORT]` of an istio Gateway to attach to and protect (default 443)")
 	flags.StringSliceVar(&opts.Hosts, "host", nil, "print manifests only for this `HOST` of the routes; may be repeated")

@@ -3,11 +3,14 @@ package compat
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 )
@@ -17,6 +20,7 @@ func TestTodaysBridgeServesFromWhatAReleaseStored(t *testing.T) {
 		for name, check := range map[string]func(*testing.T, *system, *sample){
 			"a token": servesToken, "a rejection": servesRejection, "a ticket": honoursTicket,
 			"a session": servesSession, "a login under way": finishesLogin, "a used login": refusesReplay,
+			"a session that is then revoked": endsSession,
 		} {
 			t.Run(name, func(t *testing.T) {
 				var stored sample
@@ -62,6 +66,22 @@ func servesSession(t *testing.T, s *system, stored *sample) {
 	if revoked := s.provider.asked("token"); !slices.Contains(revoked, stored.Session.RefreshToken) {
 		t.Errorf("want the stored refresh token revoked, got %v", revoked)
 	}
+}
+
+func endsSession(t *testing.T, s *system, stored *sample) {
+	call := s.wiki("/", stored.Session.Cookie)
+	s.arrives(call)
+	purge := exec.CommandContext(t.Context(), harness.Binary(), "purge", "--config", s.Bridges()[0].ConfigPath, "--subject", "user")
+	purge.Env = []string{"REDIS_URL=redis://authzbridge:PASSWORD@" + s.redis.Address}
+	if output, err := purge.CombinedOutput(); err != nil {
+		t.Fatal(string(output), err)
+	}
+	harness.Eventually(t, 10*time.Second, func() error {
+		if result := s.follow(call); result.Status != http.StatusFound {
+			return fmt.Errorf("want a new login, got %s", result)
+		}
+		return nil
+	})
 }
 
 func finishesLogin(t *testing.T, s *system, stored *sample) {

@@ -2,6 +2,8 @@ package keycloak_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/cookiejar"
 	"regexp"
 	"strings"
 	"testing"
@@ -35,7 +37,7 @@ type setUp func(*testing.T, *realm) []string
 func (k *keycloak) startGateway(t *testing.T, opts rig.Options, change setUp) *gateway {
 	t.Helper()
 	g := &gateway{}
-	opts.EditEnvoy = strings.NewReplacer("envoy_grpc:", "timeout: 5s\n                envoy_grpc:").Replace
+	opts.EditEnvoy = patientEnvoy
 	opts.Prepare = func(r *rig.Rig) error {
 		g.wiki = strings.Replace(r.URL(), "127.0.0.1", "wiki.corp.test", 1)
 		g.realm = k.newRealm(t, g.wiki)
@@ -55,6 +57,10 @@ func (k *keycloak) startGateway(t *testing.T, opts rig.Options, change setUp) *g
 	}
 	g.Rig = harness.Start(t, opts)
 	return g
+}
+
+func patientEnvoy(yaml string) string {
+	return strings.ReplaceAll(yaml, "envoy_grpc:", "timeout: 5s\n                envoy_grpc:")
 }
 
 func edit(t *testing.T, config string, pairs ...string) string {
@@ -77,6 +83,33 @@ func (g *gateway) deliver(t *testing.T, token string) rig.Result {
 		t.FailNow()
 	}
 	return result
+}
+
+// logIn logs the person in to the wiki with no browser, and returns a way to fetch its pages.
+func (g *gateway) logIn(t *testing.T) (visit func(target string) rig.Result) {
+	t.Helper()
+	jar, err := cookiejar.New(nil)
+	harness.Must(t, err)
+	send := func(target, mode string) rig.Result {
+		return g.Do(rig.Call{
+			Host: strings.TrimPrefix(g.wiki, "http://"), Target: target, Jar: jar, NoFollow: mode == "navigate",
+			Header: http.Header{"Sec-Fetch-Mode": {mode}},
+		})
+	}
+	callback, err := g.submitLoginForm(send("/", "navigate").Header.Get("Location"))
+	harness.Must(t, err)
+	if done := send(callback.RequestURI(), "navigate"); done.Code != "login_done" {
+		t.Fatalf("the callback got %s", done)
+	}
+	return func(target string) rig.Result { return send(target, "cors") }
+}
+
+// withProviders returns the edits that add providers to the walk-through's, and routes to its own.
+func withProviders(providers, routes string) []string {
+	return []string{
+		"exchange: {audience", "exchange: {provider: corp, audience", "exchange: {audience", "exchange: {provider: corp, audience",
+		"login: {", "login: {provider: corp, ", "routes:\n", providers + "\nroutes:\n" + routes + "\n",
+	}
 }
 
 func (g *gateway) doctor(t *testing.T, token string) harness.DoctorRun {

@@ -3,7 +3,6 @@ package keycloak_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/cookiejar"
 	"strings"
 	"sync"
 	"testing"
@@ -77,29 +76,17 @@ func arrivesAt(t *testing.T, tab *browser.Tab, address string) {
 func (k *keycloak) testRefresh(t *testing.T) {
 	g := k.startGateway(t, rig.Options{Replicas: 3, Redis: true}, func(t *testing.T, r *realm) []string {
 		r.admin(t, http.MethodPut, "", `{"accessTokenLifespan": 6}`)
+		r.editClient(t, "bridge", `{"attributes": {"backchannel.logout.url": ""}}`) // so that only a refresh finds out
 		return nil
 	})
-	jar, err := cookiejar.New(nil)
-	harness.Must(t, err)
-	visit := func(target, mode string) rig.Result {
-		return g.Do(rig.Call{
-			Host: strings.TrimPrefix(g.wiki, "http://"), Target: target, Jar: jar, NoFollow: mode == "navigate",
-			Header: http.Header{"Sec-Fetch-Mode": {mode}},
-		})
-	}
-	callback, err := g.submitLoginForm(visit("/", "navigate").Header.Get("Location"))
-	harness.Must(t, err)
-	if done := visit(callback.RequestURI(), "navigate"); done.Code != "login_done" {
-		t.Fatalf("the callback got %s", done)
-	}
-
+	visit := g.logIn(t)
 	person := g.personID(t)
 	var mu sync.Mutex
 	accessTokens := map[string]bool{}
 	harness.Eventually(t, time.Minute, func() error {
 		time.Sleep(200 * time.Millisecond)
 		harness.Each(9, 9, func(int) {
-			result := visit("/", "cors")
+			result := visit("/")
 			if harness.Intact(t, result, rig.Call{}, person); result.Echo != nil {
 				mu.Lock()
 				defer mu.Unlock()
@@ -114,7 +101,7 @@ func (k *keycloak) testRefresh(t *testing.T) {
 
 	g.admin(t, http.MethodPost, "/users/"+person+"/logout", "")
 	harness.Eventually(t, 30*time.Second, func() error {
-		if result := visit("/", "cors"); result.Code != "login_required" {
+		if result := visit("/"); result.Code != "login_required" {
 			return fmt.Errorf("a session that Keycloak has ended got %s", result)
 		}
 		return nil

@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 // One server takes about a minute to start, so all share it. Each test makes a realm of its own.
 func TestKeycloak(t *testing.T) {
-	k := startKeycloak(t)
+	k := startKeycloak(t, "--features=identity-assertion-jwt")
 	t.Run("exchanges a person's and a service's token", k.testExchange)
 	t.Run("takes each kind of client authentication", k.testClientAuthentication)
 	t.Run("rotates its keys with no token refused", k.testKeyRotation)
@@ -29,6 +29,10 @@ func TestKeycloak(t *testing.T) {
 	t.Run("logs a person in and out in Chromium", k.testLogin)
 	t.Run("keeps a session through refreshes that rotate", k.testRefresh)
 	t.Run("serves a team's routes for two realms, with rules and an audit", k.testTeams)
+	t.Run("chains two realms", k.testChain)
+	t.Run("redeems an ID-JAG for a session", k.testIDJAG)
+	t.Run("logs a person out of every replica", k.testBackchannelLogout)
+	t.Run("has a subject's bearer traffic purged", k.testPurgeSubject)
 	t.Run("is found by an MCP client, which steps up for a scope", k.testMCP)
 }
 
@@ -41,7 +45,7 @@ type keycloak struct {
 	adminPassword string
 }
 
-func startKeycloak(t *testing.T) *keycloak {
+func startKeycloak(t *testing.T, args ...string) *keycloak {
 	program, err := rig.Tool("kc.sh", "make test-keycloak")
 	harness.Must(t, err)
 	r, err := rig.Empty()
@@ -59,10 +63,10 @@ func startKeycloak(t *testing.T) *keycloak {
 	server, err := r.Run([]string{
 		"KC_BOOTSTRAP_ADMIN_USERNAME=admin", "KC_BOOTSTRAP_ADMIN_PASSWORD=" + k.adminPassword,
 		"JAVA_OPTS_APPEND=-XX:TieredStopAtLevel=1", // the optimising compiler would take a core for minutes
-	}, program, "start-dev", "--db=dev-mem", "--cache=local",
-		"--http-host=127.0.0.1", "--http-port="+port(plain), "--https-port="+port(secure),
-		"--https-certificate-file="+cert.CertFile, "--https-certificate-key-file="+cert.KeyFile,
-		"--https-client-auth=request", "--truststore-paths="+k.ca.CertFile)
+	}, program, append([]string{"start-dev", "--db=dev-mem", "--cache=local",
+		"--http-host=127.0.0.1", "--http-port=" + port(plain), "--https-port=" + port(secure),
+		"--https-certificate-file=" + cert.CertFile, "--https-certificate-key-file=" + cert.KeyFile,
+		"--https-client-auth=request", "--truststore-paths=" + k.ca.CertFile}, args...)...)
 	harness.Must(t, err)
 
 	harness.Must(t, server.WaitUpTo(5*time.Minute, func() error {

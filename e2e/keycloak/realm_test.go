@@ -27,12 +27,23 @@ func (k *keycloak) newRealm(t *testing.T, wiki string) *realm {
 	t.Helper()
 	r := &realm{keycloak: k, name: strings.ToLower(rand.Text()[:10])}
 	r.issuer = k.origin + "/realms/" + r.name
-	document := strings.NewReplacer(`"corp"`, `"`+r.name+`"`, "https://wiki.example.com", wiki).Replace(read(t, "../../deploy/keycloak/realm.json"))
+	document := strings.NewReplacer(`"corp"`, `"`+r.name+`"`,
+		// Keycloak calls this itself, and cannot resolve the wiki's name.
+		"https://wiki.example.com/_bridge/backchannel-logout", backchannelOf(wiki), "https://wiki.example.com", wiki,
+	).Replace(read(t, "../../deploy/keycloak/realm.json"))
 	k.call(t, http.MethodPost, "", document)
 	r.admin(t, http.MethodPost, "/partialImport", fmt.Sprintf(`{"users": [{
 		"username": %q, "email": %q, "firstName": "Test", "lastName": "User", "enabled": true, "realmRoles": ["staff"],
 		"credentials": [{"type": "password", "value": %q}]}]}`, username, email, password))
 	return r
+}
+
+// backchannelOf is empty for a realm whose wiki is not one of the test's own.
+func backchannelOf(wiki string) string {
+	if port, isLocal := strings.CutPrefix(wiki, "http://wiki.corp.test"); isLocal {
+		return "http://127.0.0.1" + port + "/_bridge/backchannel-logout"
+	}
+	return ""
 }
 
 // call makes a request of the admin API, under /admin/realms.

@@ -28,12 +28,10 @@ routes:
 func (k *keycloak) testTeams(t *testing.T) {
 	partner, stranger := k.newRealm(t, "https://wiki.example.com"), k.newRealm(t, "https://wiki.example.com")
 	g := k.startGateway(t, rig.Options{}, func(*testing.T, *realm) []string {
-		return []string{"routes:\n", fmt.Sprintf(`  partner: {issuer: %q, keysOnly: true}
+		return withProviders(fmt.Sprintf(`  partner: {issuer: %q, keysOnly: true}
 teams: {shop: {hosts: [shop.test], providers: [corp, partner], audiences: [orders]}}
 routesFrom: {directory: .}
-log: {audit: true}
-routes:
-`, partner.issuer)}
+log: {audit: true}`, partner.issuer), "")
 	})
 	harness.Must(t, g.WriteFile("shop/routes.yaml", shopsRoutes))
 	person := rig.Call{Host: "shop.test", Token: g.personsTokens(t).AccessToken}

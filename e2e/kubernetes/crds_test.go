@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	prometheus "github.com/prometheus-operator/prometheus-operator/example"
+
+	"github.com/authzbridge/authzbridge/e2e/harness/apiserver"
 )
 
 // installCRDs reads each definition from the module whose types these tests use, so that go.mod
 // alone says which versions the manifests are checked against.
-func installCRDs(c *cluster) error {
+func installCRDs(c *apiserver.Server) error {
 	files := map[string][]string{
 		"sigs.k8s.io/gateway-api": {
 			"config/crd/experimental/gateway.networking.k8s.io_gateways.yaml",
@@ -37,9 +39,9 @@ func installCRDs(c *cluster) error {
 	if err := prometheus.PrintAll(&embedded); err != nil {
 		return err
 	}
-	if _, err := run(withInput(c.command("kubectl", args...), embedded.String())); err != nil {
+	if _, err := run(withInput(c.Command("kubectl", args...), embedded.String())); err != nil {
 		return err
 	}
-	_, err := run(c.command("kubectl", "wait", "--for=condition=Established", "--timeout=2m", "crd", "--all"))
+	_, err := run(c.Command("kubectl", "wait", "--for=condition=Established", "--timeout=2m", "crd", "--all"))
 	return err
 }

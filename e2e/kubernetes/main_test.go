@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
+	"github.com/authzbridge/authzbridge/e2e/harness/apiserver"
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
 )
 
@@ -19,7 +20,7 @@ const (
 
 // suite is set once, before any test runs. Each test works in a namespace of its own.
 var suite struct {
-	cluster *cluster
+	cluster *apiserver.Server
 	bridge  string // the built binary
 }
 
@@ -35,22 +36,20 @@ func runSuite(m *testing.M) error {
 			return fmt.Errorf("%s is missing: run `make test-kubernetes`, which installs it", program)
 		}
 	}
-	dir, err := os.MkdirTemp("", "authzbridge-kubernetes-")
+	r, err := rig.Empty()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer r.Close()
 
-	if suite.bridge, err = rig.Build(dir); err != nil {
+	if suite.bridge, err = rig.Build(r.Dir); err != nil {
 		return err
 	}
 	if err := os.Setenv(harness.BinaryVariable, suite.bridge); err != nil {
 		return err
 	}
 
-	suite.cluster = &cluster{dir: dir}
-	defer suite.cluster.stop()
-	if err := suite.cluster.start(); err != nil {
+	if suite.cluster, err = apiserver.Start(r, apiserver.TLS{}, "make test-kubernetes"); err != nil {
 		return err
 	}
 	if err := installCRDs(suite.cluster); err != nil {

@@ -40,7 +40,7 @@ func newNamespace(t *testing.T) namespace {
 }
 
 func (n namespace) kubectl(args ...string) *exec.Cmd {
-	return suite.cluster.command("kubectl", append([]string{"--namespace=" + n.name, "--warnings-as-errors"}, args...)...)
+	return suite.cluster.Command("kubectl", append([]string{"--namespace=" + n.name, "--warnings-as-errors"}, args...)...)
 }
 
 func (n namespace) apply(args ...string) *exec.Cmd {
@@ -48,7 +48,7 @@ func (n namespace) apply(args ...string) *exec.Cmd {
 }
 
 func (n namespace) helm(args ...string) *exec.Cmd {
-	return suite.cluster.command("helm", append([]string{"--namespace=" + n.name}, args...)...)
+	return suite.cluster.Command("helm", append([]string{"--namespace=" + n.name}, args...)...)
 }
 
 // install installs or upgrades the release authzbridge from one of the chart's examples.

@@ -53,13 +53,13 @@ func startWatchers(t *testing.T, platform namespace, replicas int, cutOff bool) 
 		Config: fmt.Sprintf(watchersConfig, w.shop.name, w.wiki.name), Env: []string{"KUBECONFIG=kubeconfig"}, Replicas: replicas, Unready: cutOff,
 		EditEnvoy: strings.NewReplacer("envoy_grpc:", "timeout: 5s\n                envoy_grpc:").Replace,
 		Prepare: func(r *rig.Rig) (err error) {
-			if w.server, err = r.StartDelayProxy(suite.cluster.address); err != nil {
+			if w.server, err = r.StartDelayProxy(suite.cluster.Address); err != nil {
 				return err
 			}
 			if cutOff {
 				w.server.Cut()
 			}
-			return r.WriteFile("kubeconfig", suite.cluster.kubeconfig(w.server.Address, token))
+			return r.WriteFile("kubeconfig", suite.cluster.Kubeconfig(w.server.Address, token))
 		},
 	})
 	return w

@@ -3,6 +3,7 @@ package release
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,11 +23,21 @@ func TestTheSidecarsFilesServeAColdRequestOverUnixSocketsWithoutARedirect(t *tes
 	e.startBridge(dir+"bridge.yaml", nil,
 		"/run/authzbridge", e.Dir,
 		"/run/secrets/bridge/key", filepath.Join(e.Dir, "key"),
-		"clientSecret: {file: /run/secrets/bridge/client-secret}", "")
+		"clientSecret: {file: /run/secrets/bridge/client-secret}", "",
+		"audience: [stock]", "scopes: [write]")
+	outbound := e.address()
 	gateway := e.startEnvoy(dir+"envoy.yaml",
 		"/run/authzbridge", e.Dir,
+		"address: 127.0.0.1, port_value: 10001", socketAddress(outbound),
+		"address: stock.example.com, port_value: 80", socketAddress(e.App.Address),
+		"address: reports.example.com, port_value: 80", socketAddress(e.App.Address),
 		"address: 127.0.0.1, port_value: 8000", socketAddress(e.App.Address))
 	coldRequest(t, e.Rig, gateway, "orders.example.com", 1)
+
+	coldRequest(t, e.Rig, outbound, "stock.example.com", 1)
+	for _, host := range []string{"stock.example.com", "reports.example.com"} {
+		harness.Denied(t, e.Do(rig.Call{Target: "http://" + gateway + "/", Host: host}), http.StatusForbidden, "route_unknown")
+	}
 }
 
 func TestTheComposeFilesServeAColdRequestByRedirect(t *testing.T) {

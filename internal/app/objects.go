@@ -59,8 +59,8 @@ func (w objectWatch) Verdict(namespace string, object teams.Source) (kube.Verdic
 func (w objectWatch) lackOf(route authz.Route) string {
 	var providers []*exchange.Client
 	var verifiers []*exchange.Verifier
-	if route.Exchange != nil {
-		providers = append(providers, route.Exchange.Client())
+	for _, step := range route.Steps() {
+		providers = append(providers, step.Client())
 	}
 	if route.Login != nil {
 		providers, verifiers = append(providers, route.Login.Provider), append(verifiers, route.Login.IDTokens())

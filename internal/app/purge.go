@@ -10,28 +10,42 @@ import (
 	"github.com/authzbridge/authzbridge/internal/config"
 )
 
-// Purge drops from every replica the tokens cached for subject, or all tokens if that is empty. It
-// returns how many Redis held, once the replicas have had time to follow.
-func Purge(ctx context.Context, cfg *config.Config, subject string) (purged int, err error) {
+// Purge drops from every replica the tokens cached for a caller's token, or all tokens if that is empty.
+// It returns how many Redis held.
+func Purge(ctx context.Context, cfg *config.Config, token string) (purged int, err error) {
+	err = tellReplicas(ctx, cfg, func(c *cache.Cache) (err error) {
+		if token == "" {
+			purged, err = c.PurgeAll(ctx)
+		} else {
+			purged, err = purgeToken(ctx, cfg, c, token)
+		}
+		return err
+	})
+	return purged, err
+}
+
+// PurgeSubject ends a person's sessions and cached tokens on every replica. An empty issuer is any.
+func PurgeSubject(ctx context.Context, cfg *config.Config, issuer, subject string) error {
+	return tellReplicas(ctx, cfg, func(c *cache.Cache) error {
+		return c.Revoke(ctx, cache.Revocation{Owner: cache.Owner{Issuer: issuer, Subject: subject}})
+	})
+}
+
+// tellReplicas runs tell on the cache that the replicas share, and returns once they have had time to follow.
+func tellReplicas(ctx context.Context, cfg *config.Config, tell func(*cache.Cache) error) (err error) {
 	if cfg.Redis == nil {
-		return 0, errors.New("purge reaches the replicas through Redis, and none is configured; restart the bridge to empty its cache")
+		return errors.New("purge reaches the replicas through Redis, and none is configured; restart the bridge to empty its cache")
 	}
 	cfg.Redis.Timeout = max(cfg.Redis.Timeout, 5*time.Second) // no Check is waiting
 	c, closeCache, err := OpenCache(cfg, nil)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer func() { err = errors.Join(err, closeCache(ctx)) }()
-
-	if subject == "" {
-		purged, err = c.PurgeAll(ctx)
-	} else {
-		purged, err = purgeToken(ctx, cfg, c, subject)
-	}
-	if err == nil {
+	if err = tell(c); err == nil {
 		time.Sleep(cache.PurgeDelay)
 	}
-	return purged, err
+	return err
 }
 
 // purgeToken needs every route, as each exchange has its own entries.

@@ -26,6 +26,7 @@ func (b builder) route(path string, s spec.Route, providers clients) authz.Route
 		PathPrefix:        s.PathPrefix,
 		Methods:           s.Methods,
 		Public:            s.Public,
+		Outbound:          s.Outbound,
 		KeepAuthorization: s.KeepAuthorization,
 		CredentialHeader:  s.CredentialHeader,
 		TokenHeader:       s.TokenHeader,
@@ -33,8 +34,12 @@ func (b builder) route(path string, s spec.Route, providers clients) authz.Route
 		Allow:             string(s.Allow),
 		KeepWarm:          time.Duration(s.KeepWarm),
 	}
-	if s.Exchange != nil {
-		r.Exchange = b.target(path+".exchange", s.Exchange, providers)
+	for i, step := range s.Exchange.Steps(path + ".exchange") {
+		if target := b.target(step, providers); i == 0 {
+			r.Exchange = target
+		} else {
+			r.Then = append(r.Then, target)
+		}
 	}
 	if s.Login != nil {
 		r.Login = b.login(path+".login", s.Login, providers)
@@ -63,8 +68,10 @@ func (b builder) route(path string, s spec.Route, providers clients) authz.Route
 	return r
 }
 
-func (b builder) target(path string, s *spec.Exchange, providers clients) *exchange.Target {
+func (b builder) target(s spec.Exchange, providers clients) *exchange.Target {
+	path := s.Path
 	target, err := b.provider(path+".provider", s.Provider, providers).Target(exchange.Params{
+		Grant:              exchange.GrantType(s.Grant),
 		Audience:           s.Audience,
 		Resource:           s.Resource,
 		Scopes:             s.Scopes,

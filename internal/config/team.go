@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -54,8 +55,16 @@ func (t *Team) confine(b builder, path string, s *spec.Route) {
 		s.Methods = nil
 		b.fail(path+".methods", "a team's route lists at most %d; leave the key out to take them all", maxTeamMethods)
 	}
-	if s.Exchange != nil && len(s.Exchange.Params) > 0 {
-		b.fail(path+".exchange.params", "can change whose token is issued, so only a provider has them; ask the platform team to add one")
+	if s.Outbound {
+		b.fail(path+".outbound", "is for a sidecar's own routes, and not a team's")
+	}
+	for _, step := range s.Exchange.Steps(path + ".exchange") {
+		if len(step.Params) > 0 {
+			b.fail(step.Path+".params", "can change whose token is issued, so only a provider has them; ask the platform team to add one")
+		}
+		if step.Grant == string(exchange.ClientCredentials) {
+			b.fail(step.Path+".grant", "the bridge's own token is the platform team's to lend; ask them for a route")
+		}
 	}
 	if v := s.Validate; v != nil {
 		if v.JWKSURL != "" {
@@ -72,22 +81,9 @@ func (t *Team) confine(b builder, path string, s *spec.Route) {
 
 // checkTokens refuses a route that would get a token for an audience that is not the team's.
 func (t *Team) checkTokens(b builder, path string, s *spec.Route, r authz.Route) {
-	if e := s.Exchange; e != nil && !b.doc.Failed(path+".exchange") {
-		path, provider := path+".exchange", r.Exchange.Client()
-		inScopes := audiencesOf(provider, e.Scopes)
-		t.checkAudiences(b, path+".audience", e.Audience...)
-		t.checkAudiences(b, path+".resource", e.Resource...)
-		t.checkAudiences(b, path+".scopes", inScopes...)
-		if e.ClientID != "" {
-			t.checkAudiences(b, path+".clientId", e.ClientID)
-		}
-		namesNone := len(e.Audience)+len(e.Resource)+len(inScopes) == 0 && e.ClientID == ""
-		switch {
-		case slices.Contains(t.audiences, "*"):
-		case len(e.Audience) == 0 && provider.NeedsAudience():
-			b.fail(path+".audience", "without it the token would be good for other teams' services too; set it")
-		case namesNone && !slices.Contains(t.audiences, provider.ClientID()):
-			b.fail(path+".audience", "without it the token would be for the provider's own client; set it, or ask for that client's id among the team's audiences")
+	if !b.doc.Failed(path + ".exchange") {
+		for i, step := range s.Exchange.Steps(path + ".exchange") {
+			t.checkStep(b, step, r.Steps()[i])
 		}
 	}
 	if l := s.Login; l != nil {
@@ -97,6 +93,30 @@ func (t *Team) checkTokens(b builder, path string, s *spec.Route, r authz.Route)
 				t.checkAudiences(b, field.Join(path+".login.params", name), l.Params[name]...)
 			}
 		}
+	}
+}
+
+func (t *Team) checkStep(b builder, e spec.Exchange, target *exchange.Target) {
+	path, provider := e.Path, target.Client()
+	inScopes := audiencesOf(provider, e.Scopes)
+	t.checkAudiences(b, path+".audience", e.Audience...)
+	t.checkAudiences(b, path+".resource", e.Resource...)
+	t.checkAudiences(b, path+".scopes", inScopes...)
+	if e.ClientID != "" {
+		t.checkAudiences(b, path+".clientId", e.ClientID)
+	}
+
+	hasOwnClient := slices.Contains(t.audiences, cmp.Or(e.ClientID, provider.ClientID()))
+	switch {
+	case slices.Contains(t.audiences, "*"):
+	case target.Grant() != exchange.TokenExchange && len(inScopes) == 0:
+		if !hasOwnClient { // these grants have no audience parameter that a provider must heed
+			b.fail(path+".grant", "gets a token for whatever the provider's own client can reach; ask for that client's id among the team's audiences")
+		}
+	case len(e.Audience) == 0 && provider.NeedsAudience():
+		b.fail(path+".audience", "without it the token would be good for other teams' services too; set it")
+	case len(e.Audience)+len(e.Resource)+len(inScopes) == 0 && !hasOwnClient:
+		b.fail(path+".audience", "without it the token would be for the provider's own client; set it, or ask for that client's id among the team's audiences")
 	}
 }
 

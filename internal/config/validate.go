@@ -14,7 +14,7 @@ import (
 
 func (b builder) applyValidate(path string, s *spec.Validate, r *authz.Route, providers clients) {
 	r.RequiredClaims = s.RequiredClaims
-	if r.Exchange == nil && r.Login != nil && len(s.Issuer) == 0 && s.Provider == "" {
+	if (r.Exchange == nil || r.LendsOwnToken()) && r.Login != nil && len(s.Issuer) == 0 && s.Provider == "" {
 		// An ID token is always verified, so only its claims are left to ask for.
 		b.doc.AllowOnly(path, "applies to bearer tokens; to take those here, add exchange or validate.issuer", "requiredClaims")
 		if len(s.RequiredClaims) == 0 && !b.doc.Failed(path) {
@@ -38,6 +38,9 @@ func (b builder) applyValidate(path string, s *spec.Validate, r *authz.Route, pr
 		r.Verifier, _ = standInProvider().Verifier(exchange.Validation{Issuer: path}) // it is valid, and clashes with no other
 	}
 	b.warn(path, r.Verifier.Warnings())
+	if r.LendsOwnToken() && len(s.Audience) == 0 {
+		b.fail(path+".audience", "without it the bridge would lend its own token to the holder of any token of this issuer; set it")
+	}
 	if r.Exchange == nil && len(s.Audience) == 0 {
 		b.doc.Warnings.Add(path, "has no audience, so it accepts a token that the issuer made for any other service; set audience")
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -37,6 +38,9 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 	d.step(ctx, "Exchange", "route "+route.Name+", provider "+provider.Name(), func(ctx context.Context, wait waitFunc) Finding {
 		wait("provider " + provider.Name() + " to exchange the token")
 		err := provider.Warm(ctx)
+		for _, step := range route.Then {
+			err = cmp.Or(err, step.Client().Warm(ctx))
+		}
 		if err == nil && route.Verifier != nil {
 			err = route.Verifier.Warm(ctx)
 		}
@@ -62,7 +66,7 @@ func (d *doctor) checkExchange(ctx context.Context, route *authz.Route) {
 		if took > *check.Wait {
 			verdict = "over check.wait (" + brief(*check.Wait) + "), so a cold request is redirected through /_bridge/, or held in hold mode"
 		}
-		return passed("took %s against a budget of %s: %s", brief(took), brief(check.Budget), verdict)
+		return passed("took %s%s against a budget of %s: %s", brief(took), stepTimes(log.Bytes()), brief(check.Budget), verdict)
 	})
 }
 
@@ -75,7 +79,8 @@ func (d *doctor) decide(ctx context.Context, route authz.Route, log io.Writer) (
 		route.TokenHeader = ""
 	}
 	if route.Verifier == nil {
-		route.RequiredClaims = nil // they were a session's
+		route.RequiredClaims = nil             // they were a session's
+		route.Outbound = route.LendsOwnToken() // with its login gone, it needs no caller
 	}
 	config := d.cfg.Authz
 	tokens, err := cache.New(cache.Options{Keys: config.Keys})
@@ -91,7 +96,7 @@ func (d *doctor) decide(ctx context.Context, route authz.Route, log io.Writer) (
 		return authz.Decision{}, err
 	}
 	header := map[string]string{strings.ToLower(cmp.Or(route.CredentialHeader, "authorization")): "Bearer " + d.Token}
-	return bridge.Decide(ctx, &authz.Request{Method: http.MethodGet, Host: host, Target: "/", Header: header}, d.Timeout), nil
+	return bridge.Decide(ctx, &authz.Request{Method: http.MethodGet, Host: host, Target: "/", Header: header, Outbound: route.Outbound}, d.Timeout), nil
 }
 
 func diagnoseReply(reply authz.Reply) Finding {
@@ -113,4 +118,19 @@ func absentClaims(log []byte) string {
 		return ""
 	}
 	return "no token has " + strings.Join(absent, " or ") + "; they have " + cmp.Or(strings.Join(present, ", "), "no claims that can be read")
+}
+
+// stepTimes lists how long each step of a chain took, by a decision's log, or returns "".
+func stepTimes(log []byte) string {
+	var steps []string
+	for line := range bytes.Lines(log) {
+		if entry := claims.Parse(line); entry.Text("step") != "" {
+			ms, _ := entry.Number("duration_ms")
+			steps = append(steps, fmt.Sprintf("step %s at %s %s", entry.Text("step"), entry.Text("provider"), brief(time.Duration(ms*float64(time.Millisecond)))))
+		}
+	}
+	if len(steps) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(steps, ", ") + ")"
 }

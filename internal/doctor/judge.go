@@ -40,6 +40,7 @@ func diagnoseFault(code fault.Code, detail string) (Finding, bool) {
 		fault.ClientNotInAudience:  clientNotInAudience,
 		fault.ScopeMissing:         scopeMissing,
 		fault.ConsentMissing:       consentMissing,
+		fault.PersonUnknown:        personUnknown,
 		fault.AccessDenied:         accessDenied,
 		fault.ProofRequired:        proofRequired,
 		fault.ActorRefused:         actorRefused,

@@ -40,6 +40,11 @@ func consentMissing(detail string) Finding {
 		`In Keycloak, turn off "Consent required" for the client that clientId names.`)
 }
 
+func personUnknown(detail string) Finding {
+	return failed(detail, "person_unknown", "The provider trusts the assertion, but has no enabled user for the person that it names.",
+		"In Keycloak, link a user of that realm to the person, under the user's identity provider links.")
+}
+
 func proofRequired(detail string) Finding {
 	return failed(detail, "proof_required", "The provider issues this client only tokens that are bound to a key, and the bridge passes on bearer tokens.",
 		"At the provider, stop requiring DPoP of the client that clientId names.")

@@ -75,6 +75,7 @@ func (s *Service) redeem(ctx context.Context, v authz.Visit, l *authz.Login, a a
 		return storeUnavailable(err)
 	}
 
+	opened := session{LoggedIn: time.Now()} // before the code is sent, so that a logout meanwhile ends it
 	token, err := sendCode(ctx, l.Provider, url.Values{
 		"grant_type": {"authorization_code"}, "code": {query.Get("code")},
 		"redirect_uri": {redirectURI(v)}, "code_verifier": {a.Verifier},
@@ -94,11 +95,10 @@ func (s *Service) redeem(ctx context.Context, v authz.Visit, l *authz.Login, a a
 	} else if err != nil {
 		return storeUnavailable(err)
 	}
-	return s.openSession(ctx, v, l, a, token)
+	return s.openSession(ctx, v, l, a, opened.withTokens(token))
 }
 
-func (s *Service) openSession(ctx context.Context, v authz.Visit, l *authz.Login, a attempt, token exchange.Token) authz.Reply {
-	opened := session{}.withTokens(token)
+func (s *Service) openSession(ctx context.Context, v authz.Visit, l *authz.Login, a attempt, opened session) authz.Reply {
 	names, _ := l.Claims()
 	seekCtx, cancel := context.WithTimeout(ctx, briefUserInfoTimeout)
 	defer cancel()

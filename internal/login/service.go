@@ -1,6 +1,7 @@
 package login
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -35,10 +36,16 @@ func (s *Service) SetKeys(keys [][]byte) error { return s.attempts.SetKeys(keys)
 // Resolve returns the access token of the session whose cookie is credential.
 func (s *Service) Resolve(v authz.Visit, l *authz.Login, credential, rejected string, p *authz.Patience) authz.Grant {
 	// The record's own expiry is not enough: routes can share a session, and differ in MaxLifetime.
-	if c, ok := parseSessionCookie(credential); !ok || time.Now().Unix()-c.Issued > int64(l.MaxLifetime.Seconds()) || l.Challenge() != "" {
+	c, ok := parseSessionCookie(credential)
+	if !ok || time.Now().Unix()-c.Issued > int64(l.MaxLifetime.Seconds()) || l.Challenge() != "" {
 		return s.challenge(v, l, credential, p)
 	}
 	current, done, err := s.load(v, l, credential, rejected, p)
+	origin := current.origin(time.Unix(c.Issued, 0))
+	if current.IDToken != "" && s.cache.Revoked(origin) {
+		s.discard(p.Context(), sessionKey(v, l, credential))
+		err = cache.ErrNotFound
+	}
 	switch _, providerFailed := errors.AsType[*exchange.Error](err); {
 	case !done:
 		return authz.Grant{Outcome: authz.Pending}
@@ -49,7 +56,15 @@ func (s *Service) Resolve(v authz.Visit, l *authz.Login, credential, rejected st
 	case err != nil:
 		return authz.Grant{Reply: storeUnavailable(err)}
 	}
-	return authz.Grant{Outcome: authz.Allow, Token: current.AccessToken, Identity: current.IDToken, UserInfo: current.UserInfo}
+	return authz.Grant{Outcome: authz.Allow, Token: current.AccessToken, Identity: current.IDToken, UserInfo: current.UserInfo, Origin: origin}
+}
+
+// discard deletes a revoked session in the background, for the replicas of a release that knows no revocations.
+func (s *Service) discard(ctx context.Context, key cache.Key) {
+	s.cache.Update(ctx, key, func(ctx context.Context, record cache.Record) (cache.Record, error) {
+		clear(record.Value)
+		return cache.Record{}, s.cache.Swap(ctx, key, record, cache.Record{}, 0)
+	})
 }
 
 // load returns a session whose access token is usable, refreshing it first if need be. The session

@@ -1,12 +1,14 @@
 package login
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 const (
@@ -21,6 +23,11 @@ type session struct {
 	AccessToken  string `json:"accessToken"`
 	RefreshToken string `json:"refreshToken,omitempty"`
 	IDToken      string `json:"idToken"`
+
+	// LoggedIn is when the login's code was sent, and SID is the provider's session, which a refreshed ID
+	// token may not repeat. A session that an older release stored has neither.
+	LoggedIn time.Time `json:"loggedIn,omitzero"`
+	SID      string    `json:"sid,omitempty"`
 
 	Issued    time.Time `json:"issued"`
 	UseUntil  time.Time `json:"useUntil"`
@@ -66,6 +73,7 @@ func (s session) withTokens(token exchange.Token) session {
 	next := session{
 		Version: sessionVersion, AccessToken: token.AccessToken, RefreshToken: s.RefreshToken, IDToken: s.IDToken,
 		Sought: s.Sought, UserInfo: s.UserInfo, UserInfoFailure: s.UserInfoFailure,
+		LoggedIn: s.LoggedIn, SID: cmp.Or(s.SID, claims.Of(s.IDToken).Text("sid")),
 	}
 	if token.RefreshToken != "" {
 		next.RefreshToken = token.RefreshToken
@@ -76,6 +84,13 @@ func (s session) withTokens(token exchange.Token) session {
 	next.Issued = time.Now()
 	next.UseUntil, next.RefreshAt = token.Schedule(next.Issued, time.Time{})
 	return next
+}
+
+// origin takes the time at which the session's cookie was set, for one that has no LoggedIn.
+func (s session) origin(cookieSet time.Time) cache.Origin {
+	id := claims.Of(s.IDToken)
+	owner := cache.Owner{Issuer: id.Text("iss"), Subject: id.Text("sub"), Session: cmp.Or(s.SID, id.Text("sid"))}
+	return cache.NewOrigin(cmp.Or(s.LoggedIn, cookieSet), owner)
 }
 
 func (s session) usable(minLife time.Duration) bool { return time.Until(s.UseUntil) > minLife }

@@ -69,7 +69,9 @@ func (p *plan) sites() (map[string][]authz.Route, error) {
 	sites := map[string][]authz.Route{}
 	for _, route := range p.outline.Routes.Routes() {
 		for _, host := range route.Hosts {
-			sites[host] = append(sites[host], route)
+			if !route.Outbound {
+				sites[host] = append(sites[host], route)
+			}
 		}
 	}
 	if p.outline.Kubernetes != nil { // a BridgeRoute may come for any path of its team's hosts

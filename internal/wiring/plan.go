@@ -26,6 +26,7 @@ type plan struct {
 	Copied []string
 
 	process
+	outbound
 	kubernetes
 
 	outline  *config.Outline
@@ -47,6 +48,8 @@ func (p *plan) refuseForeignFlags() error {
 	}{
 		{"listen", p.Listen != "", []string{"envoy", "caddy", "nginx"}},
 		{"admin", p.Admin != "", []string{"envoy"}},
+		{"outbound", p.Outbound != "", []string{"envoy"}},
+		{"upstream", len(p.Upstreams) > 0, []string{"envoy"}},
 		{"parent", p.Parent != "", onKubernetes},
 		{"host", len(p.Hosts) > 0, onKubernetes},
 		{"app-http2", p.AppHTTP2, []string{"cilium"}},

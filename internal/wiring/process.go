@@ -32,7 +32,7 @@ func (p *plan) forEnvoy() error {
 		p.AdminListener, adminErr = parseAddress("--admin", cmp.Or(p.Admin, "127.0.0.1:9901"))
 		p.AdminListener.Host = cmp.Or(p.AdminListener.Host, "127.0.0.1")
 	}
-	if err := errors.Join(adminErr, p.forProcess()); err != nil {
+	if err := errors.Join(adminErr, p.forProcess(), p.planOutbound()); err != nil {
 		return err
 	}
 	if p.Listener.IsName() || p.AdminListener.IsName() {

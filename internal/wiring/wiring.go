@@ -40,6 +40,9 @@ type Options struct {
 
 	// Listen and Admin are the addresses of a gateway that runs from a file. Admin may be "off".
 	Listen, Admin string
+	// Outbound is where Envoy takes the application's own calls. Upstreams say where they go, as HOST=NAME:PORT.
+	Outbound  string
+	Upstreams []string
 
 	// Parent is the Gateway object as [NAMESPACE/]NAME, and ParentPorts are its ports as PORT[:POD_PORT], for Istio.
 	Parent      string

@@ -46,6 +46,8 @@ func TestTheOutputFollowsTheConfigurationAndTheFlags(t *testing.T) {
 		{holding + headers, Options{Gateway: "traefik"}, "authzbridge-copies=authorization,cookie,x-id,x-key,x_team", "h2c"},
 		{holding + headers, Options{Gateway: "caddy"}, "request_header -x-team", "h2c"},
 		{oneRoute + "check: {budget: 2.5s}", Options{Gateway: "envoy"}, "timeout: 2.5s", "bridge_hold"},
+		{outboundRoute, Options{Gateway: "envoy", Upstreams: []string{"B.test=b.svc:81"}}, "{address: b.svc, port_value: 81}", "address: b.test"},
+		{outboundRoute, Options{Gateway: "cilium"}, `hostnames: ["a.test"]`, "b.test"},
 		{oneRoute + "check: {budget: 90s}", Options{Gateway: "envoy"}, "max_interval: 90s", "60s"},
 		{oneRoute + "check: {budget: 2.5s}", Options{Gateway: "envoy-gateway"}, "timeout: 2s500ms", "sectionName: app"},
 		{oneRoute, Options{Gateway: "istio", MeshConfig: true}, "timeout: 0.2s", "HTTPRoute"},
@@ -111,6 +113,20 @@ func TestWhatCannotWorkIsRefusedWithItsCause(t *testing.T) {
 	} {
 		if file, _, err := Render(outlineOf(t, c.config), c.opts); err == nil || !strings.Contains(err.Error(), c.want) || len(file) > 0 {
 			t.Errorf("%+v: want only an error with %q, got %v", c.opts, c.want, err)
+		}
+	}
+}
+
+const outboundRoute = "routes: [{name: a, hosts: a.test, public: true}, {name: b, hosts: b.test, outbound: true, exchange: {}}]"
+
+func TestAnOutboundListenerIsPrintedOnlyWhereItIsSafeAndCanWork(t *testing.T) {
+	for want, opts := range map[string]Options{
+		"must be on loopback":  {Gateway: "envoy", Outbound: ":10001"},
+		"only a gRPC Check":    {Gateway: "envoy", Mode: "hold"},
+		"of an outbound route": {Gateway: "envoy", Upstreams: []string{"a.test=a.svc:80"}},
+	} {
+		if _, _, err := Render(outlineOf(t, outboundRoute), opts); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }

@@ -22,7 +22,11 @@ type Check struct {
 	Peer string
 	// Received is when Envoy began the request, by Envoy's clock. It is zero if Envoy does not say.
 	Received time.Time
+	// Outbound says that Envoy's route has the context extension "authzbridge: outbound".
+	Outbound bool
 }
+
+const directionKey = "authzbridge"
 
 // Handler answers a Check, with [Allow] or [Deny]. It cannot return an error, which Envoy would turn
 // into an empty 403.
@@ -63,25 +67,25 @@ func (s server) handle(_ any, ctx context.Context, decode func(any) error, inter
 	if err := receive(&undecoded); err != nil {
 		return nil, err
 	}
-	attributes, peer, err := readCheck(undecoded.ProtoReflect().GetUnknown())
+	attributes, peer, direction, err := readCheck(undecoded.ProtoReflect().GetUnknown())
 	if err != nil {
 		return nil, err
 	}
-	return s.answer(ctx, newCheck(attributes, peer)), nil
+	return s.answer(ctx, newCheck(attributes, peer, direction)), nil
 }
 
 // Check serves a server that has an interceptor.
 func (s server) Check(ctx context.Context, req *authv3.CheckRequest) (*Response, error) {
-	return s.answer(ctx, newCheck(req.GetAttributes().GetRequest(), peerOf(req))), nil
+	return s.answer(ctx, newCheck(req.GetAttributes().GetRequest(), peerOf(req), req.GetAttributes().GetContextExtensions()[directionKey])), nil
 }
 
 func peerOf(req *authv3.CheckRequest) string {
 	return req.GetAttributes().GetSource().GetAddress().GetSocketAddress().GetAddress()
 }
 
-func newCheck(attributes *authv3.AttributeContext_Request, peer string) Check {
+func newCheck(attributes *authv3.AttributeContext_Request, peer, direction string) Check {
 	h := attributes.GetHttp()
-	c := Check{Method: h.GetMethod(), Host: h.GetHost(), Target: h.GetPath(), Header: h.GetHeaders(), Peer: peer}
+	c := Check{Method: h.GetMethod(), Host: h.GetHost(), Target: h.GetPath(), Header: h.GetHeaders(), Peer: peer, Outbound: direction == "outbound"}
 	if stamp := attributes.GetTime(); stamp.GetSeconds() > 0 {
 		c.Received = stamp.AsTime()
 	}

@@ -16,7 +16,7 @@ const usualHeaders = 14
 // readCheck decodes the few fields of a CheckRequest that a decision needs. Decoding all of it costs
 // more than the decision does. The strings point into wire, which must never change, and whatever
 // outlives the request must clone them.
-func readCheck(wire []byte) (_ *authv3.AttributeContext_Request, peer string, err error) {
+func readCheck(wire []byte) (_ *authv3.AttributeContext_Request, peer, direction string, err error) {
 	h := &authv3.AttributeContext_HttpRequest{Headers: make(map[string]string, usualHeaders)}
 	r := &authv3.AttributeContext_Request{Time: &timestamppb.Timestamp{}, Http: h}
 	merge := func(f wireField, into proto.Message) {
@@ -30,15 +30,7 @@ func readCheck(wire []byte) (_ *authv3.AttributeContext_Request, peer string, er
 		case 2:
 			h.Method = f.text
 		case 3:
-			var name, value string
-			f.each(&err, func(f wireField) {
-				switch f.number {
-				case 1:
-					name = f.text
-				case 2:
-					value = f.text
-				}
-			})
+			name, value := f.mapEntry(&err)
 			h.Headers[name] = value
 		case 4:
 			h.Path = f.text
@@ -73,12 +65,16 @@ func readCheck(wire []byte) (_ *authv3.AttributeContext_Request, peer string, er
 			f.only(&err, 1, func(address wireField) { address.each(&err, readAddress) })
 		case 4:
 			f.each(&err, readRequest)
+		case 10:
+			if name, value := f.mapEntry(&err); name == directionKey {
+				direction = value
+			}
 		}
 	}
 	wireField{bytes: wire, text: unsafe.String(unsafe.SliceData(wire), len(wire))}.only(&err, 1, func(f wireField) {
 		f.each(&err, readAttributes)
 	})
-	return r, peer, err
+	return r, peer, direction, err
 }
 
 // wireField is a string or a message in protobuf's wire format. bytes and text are the same.
@@ -86,6 +82,19 @@ type wireField struct {
 	number protowire.Number
 	bytes  []byte
 	text   string
+}
+
+// mapEntry reads one entry of a map of strings.
+func (m wireField) mapEntry(err *error) (key, value string) {
+	m.each(err, func(f wireField) {
+		switch f.number {
+		case 1:
+			key = f.text
+		case 2:
+			value = f.text
+		}
+	})
+	return key, value
 }
 
 // only is each for the fields with one number.

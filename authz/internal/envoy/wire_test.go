@@ -19,7 +19,7 @@ func wireOf(t testing.TB, h *authv3.AttributeContext_HttpRequest) []byte {
 		Source: &authv3.AttributeContext_Peer{Principal: "caller", Address: &corev3.Address{Address: &corev3.Address_SocketAddress{
 			SocketAddress: &corev3.SocketAddress{Address: "192.0.2.1"},
 		}}},
-		ContextExtensions: map[string]string{"authorization": "not a header"},
+		ContextExtensions: map[string]string{"authorization": "not a header", directionKey: "outbound"},
 		Request:           &authv3.AttributeContext_Request{Time: &timestamppb.Timestamp{Seconds: 1_800_000_000, Nanos: 5}, Http: h},
 	}})
 	if err != nil {
@@ -42,13 +42,13 @@ func FuzzReadCheckAgreesWithTheGeneratedDecoder(f *testing.F) {
 	}
 
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		got, peer, err := readCheck(wire)
+		got, peer, direction, err := readCheck(wire)
 		var whole authv3.CheckRequest
 		if proto.Unmarshal(wire, &whole) != nil {
 			return // the fault may lie in a field that readCheck skips
 		}
 		want := whole.GetAttributes().GetRequest()
-		if err != nil || !reflect.DeepEqual(newCheck(got, peer), newCheck(want, peerOf(&whole))) {
+		if err != nil || !reflect.DeepEqual(newCheck(got, peer, direction), newCheck(want, peerOf(&whole), whole.GetAttributes().GetContextExtensions()[directionKey])) {
 			t.Errorf("got %v (error: %v), want %v", got, err, want)
 		}
 	})
@@ -57,7 +57,7 @@ func FuzzReadCheckAgreesWithTheGeneratedDecoder(f *testing.F) {
 func TestReadCheckRefusesAMessageThatIsCutShortAnywhere(t *testing.T) {
 	wire := wireOf(t, &authv3.AttributeContext_HttpRequest{Method: "GET", Headers: map[string]string{"a": "b"}})
 	for end := 1; end < len(wire); end++ {
-		if _, _, err := readCheck(wire[:end]); err == nil {
+		if _, _, _, err := readCheck(wire[:end]); err == nil {
 			t.Errorf("%d of %d bytes were accepted", end, len(wire))
 		}
 	}

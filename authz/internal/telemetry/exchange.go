@@ -16,6 +16,8 @@ import (
 type Exchange struct {
 	Provider, Route, RequestID string
 	Refresh                    bool
+	// Step is its place in a chain, from 1, or zero if there is no chain.
+	Step int
 	// Queued is when it began to wait for its turn.
 	Queued time.Time
 }
@@ -37,6 +39,9 @@ func (r *Recorder) BeginExchange(ctx context.Context, e Exchange) (context.Conte
 		attrs := []slog.Attr{
 			slog.String("request_id", e.RequestID), slog.String("route", e.Route),
 			slog.String("provider", e.Provider), slog.Bool("refresh", e.Refresh),
+		}
+		if e.Step > 0 {
+			attrs = append(attrs, slog.Int("step", e.Step))
 		}
 		if err != nil {
 			class = string(exchange.AsError(err).Class)

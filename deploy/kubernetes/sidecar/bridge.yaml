@@ -16,3 +16,14 @@ routes:
   - name: orders
     hosts: [orders.example.com]
     exchange: {provider: corp, audience: [orders]}
+  # The application's own calls, which it sends to Envoy at 127.0.0.1:10001. To call for the person whose
+  # request it is serving, it passes on the token that it got, and the bridge exchanges that.
+  - name: stock
+    hosts: [stock.example.com]
+    outbound: true
+    exchange: {provider: corp, audience: [stock]}
+  # Here it calls as itself, and sends no token.
+  - name: reports
+    hosts: [reports.example.com]
+    outbound: true
+    exchange: {provider: corp, grant: client-credentials}

@@ -77,6 +77,8 @@ spec:
         - name: app
           image: traefik/whoami:v1.11
           args: [--port, "8000"]
+          # Envoy answers 404 for a host that no outbound route has; list any such in no_proxy.
+          env: [{name: http_proxy, value: "http://127.0.0.1:10001"}]
           lifecycle:
             preStop: {sleep: {seconds: 15}}
           securityContext:

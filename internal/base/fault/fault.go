@@ -34,6 +34,7 @@ const (
 	ClientNotInAudience Code = "client_not_in_audience"
 	ScopeMissing        Code = "scope_missing"
 	ConsentMissing      Code = "consent_missing"
+	PersonUnknown       Code = "person_unknown"
 	AccessDenied        Code = "access_denied"
 	// ProofRequired means that the client is set to get only tokens that are bound to a key.
 	ProofRequired Code = "proof_required"

@@ -13,23 +13,12 @@ type Route struct {
 	KeepWarm          Duration          `key:"keepWarm" doc:"How long an unused token goes on being refreshed. The default is off."`
 	ClaimHeaders      map[string]string `key:"claimHeaders" blank:"warn" doc:"Headers to set, each with the name of its claim. A dotted name reaches into objects."`
 	Allow             Rule              `key:"allow" blank:"refuse" doc:"A CEL expression over claims and request. False, or an error, is 403."`
-	Exchange          *Exchange         `key:"exchange" blank:"on" doc:"The token to ask for in exchange for the caller's."`
+	Outbound          bool              `key:"outbound" doc:"The route is for the application's own calls, through a sidecar's outbound listener."`
+	Exchange          *Chain            `key:"exchange" blank:"on" doc:"The token to ask for in exchange for the caller's: one step, or a list of them."`
 	Login             *Login            `key:"login" blank:"on" doc:"Sends a browser with no session to log in."`
 	Validate          *Validate         `key:"validate" blank:"on" doc:"Checks the caller's JWT before any exchange. With no exchange, the route only validates."`
 	CORS              *CORS             `key:"cors" blank:"on" doc:"Lets pages on other origins call the route."`
 	ResourceMetadata  *ResourceMetadata `key:"resourceMetadata" blank:"on" doc:"Publishes an RFC 9728 document, so that an MCP client finds where to get a token."`
-}
-
-// Exchange is the exchange section of a route.
-type Exchange struct {
-	Provider           string              `key:"provider" doc:"A name under providers. The default is the only one."`
-	Audience           []string            `key:"audience" blank:"refuse" doc:"The audiences to ask for."`
-	Resource           []string            `key:"resource" blank:"refuse" doc:"The resources to ask for."`
-	Scopes             Words               `key:"scopes" blank:"warn" doc:"The scopes to ask for."`
-	ClientID           string              `key:"clientId" blank:"warn" doc:"The client to ask as. The default is the provider's."`
-	SubjectTokenType   string              `key:"subjectTokenType" doc:"access_token, id_token, jwt, saml1, saml2, a URI, or none. The default is the preset's."`
-	RequestedTokenType string              `key:"requestedTokenType" doc:"access_token, id_token, jwt, saml1, saml2, a URI, or none. The default is the preset's."`
-	Params             map[string][]string `key:"params" blank:"warn" doc:"Parameters added to the provider's."`
 }
 
 // Validate is the validate section of a route.

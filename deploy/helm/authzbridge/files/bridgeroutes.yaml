@@ -94,43 +94,9 @@ spec:
                   type: string
                   nullable: true
                 exchange:
-                  description: The token to ask for in exchange for the caller's.
-                  type: object
+                  description: 'The token to ask for in exchange for the caller''s: one step, or a list of them.'
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
-                  properties:
-                    audience:
-                      description: The audiences to ask for.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    clientId:
-                      description: The client to ask as. The default is the provider's.
-                      type: string
-                      nullable: true
-                    params:
-                      description: Parameters added to the provider's.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    provider:
-                      description: A name under providers. The default is the only one.
-                      type: string
-                      nullable: true
-                    requestedTokenType:
-                      description: access_token, id_token, jwt, saml1, saml2, a URI, or none. The default is the preset's.
-                      type: string
-                      nullable: true
-                    resource:
-                      description: The resources to ask for.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    scopes:
-                      description: The scopes to ask for.
-                      nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    subjectTokenType:
-                      description: access_token, id_token, jwt, saml1, saml2, a URI, or none. The default is the preset's.
-                      type: string
-                      nullable: true
                 hosts:
                   description: Required. *. stands for one or more labels, and * for any host.
                   nullable: true
@@ -184,6 +150,10 @@ spec:
                 name:
                   description: The default is the object's name.
                   type: string
+                outbound:
+                  description: The route is for the application's own calls, through a sidecar's outbound listener.
+                  type: boolean
+                  nullable: true
                 pathPrefix:
                   description: 'Whole segments: /api matches /api/x and not /apix. The default is /.'
                   type: string

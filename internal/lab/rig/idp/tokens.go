@@ -40,6 +40,11 @@ func (f *Fake) CompactToken(account string) string {
 // it lacks them. Kanidm would refuse to exchange such a token, but as other providers do, the fake takes it.
 func (f *Fake) JWT(payload jwt.MapClaims) string { return f.sign(f.key, "JWT", payload) }
 
+// TypedJWT is JWT with another "typ".
+func (f *Fake) TypedJWT(kind string, payload jwt.MapClaims) string {
+	return f.sign(f.key, kind, payload)
+}
+
 func (f *Fake) sign(key *ecdsa.PrivateKey, kind string, payload jwt.MapClaims) string {
 	for name, value := range (jwt.MapClaims{"iss": f.Issuer(), "exp": time.Now().Add(time.Hour).Unix()}) {
 		if _, ok := payload[name]; !ok {

@@ -12,6 +12,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz/internal/ticket"
 	"github.com/authzbridge/authzbridge/authz/internal/timing"
 	"github.com/authzbridge/authzbridge/cache"
+	"github.com/authzbridge/authzbridge/internal/base/bounded"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 )
 
@@ -45,6 +46,7 @@ type Authorizer struct {
 	clocks         *timing.Clocks
 	rush           *timing.Rush
 	postponed      *postponed
+	profiles       *bounded.Map[profileKey, *profile]
 }
 
 // snapshot is an Authorizer under one Config. A request is decided by one from start to end.
@@ -62,6 +64,7 @@ func New(opts Options, config Config) (*Authorizer, error) {
 	a := &Authorizer{
 		cache: opts.Cache, sessions: opts.Sessions, audits: opts.Audit != nil,
 		held: new(held.Pool), clocks: new(timing.Clocks), rush: new(timing.Rush), postponed: new(postponed),
+		profiles: bounded.New[profileKey, *profile](profileBytes, nil),
 	}
 	if err := a.Update(config); err != nil {
 		return nil, err

@@ -36,22 +36,12 @@ func (rt *route) readsClaims() bool {
 	return len(rt.RequiredClaims)+len(rt.claimHeaders) > 0 || rt.allow != nil && rt.allow.AnyClaim
 }
 
-// callerClaims parses what is trusted of a verified subject. A session's access token and userinfo
-// count too, as they came straight from the provider.
-func callerClaims(subject Grant) claims.Sources {
-	if subject.Token == subject.Identity {
-		return claims.Sources{claims.Of(subject.Identity)}
-	}
-	return sessionClaims(subject)
+// sessionDocuments include a session's access token and userinfo, as they came straight from the provider.
+func sessionDocuments(session Grant) documents {
+	return documents{[2]string{session.Identity, session.Token}, session.UserInfo}
 }
 
-func issuedClaims(g Grant) claims.Sources {
-	return claims.Sources{claims.Of(g.Token), claims.Parse(g.issuedClaims)}
-}
-
-func sessionClaims(session Grant) claims.Sources {
-	return claims.Sources{claims.Of(session.Identity), claims.Of(session.Token), claims.Parse(session.UserInfo)}
-}
+func issuedDocuments(g Grant) documents { return documents{[2]string{g.Token}, g.issuedClaims} }
 
 // checkClaims returns the denial for a caller who lacks a required claim, or nil.
 func (s *snapshot) checkClaims(rt *route, caller claims.Sources) *Reply {
@@ -81,31 +71,50 @@ func (s *snapshot) checkClaims(rt *route, caller claims.Sources) *Reply {
 
 func isScopeClaim(name string) bool { return name == "scope" || name == "scp" }
 
-// claimHeaders reads the issued claims first, and then the caller's.
-func (s *snapshot) claimHeaders(rt *route, g Grant) ([]Header, *Reply) {
-	sources := g.caller
-	if g.Identity != "" && g.Token != g.Identity && !rt.LendsOwnToken() { // otherwise they are the same, or not about the caller
-		sources = append(issuedClaims(g), g.caller...)
+// claimHeaders are a caller's headers, for as long as the application gets the token whose digest is issued.
+type claimHeaders struct {
+	issued  digest
+	set     []Header
+	problem *Reply
+	size    int
+}
+
+// claimHeadersFor reads the issued claims first, and then the caller's.
+func (s *snapshot) claimHeadersFor(rt *route, g Grant) *claimHeaders {
+	var issued documents
+	var sum digest
+	if g.Identity != "" && rt.exchangesCaller() { // otherwise they are the caller's, or not about the caller
+		issued = issuedDocuments(g)
+		sum = issued.digest()
 	}
-	var headers []Header
-	size := 0
+	if known := g.caller.headers; known != nil && known.issued == sum {
+		return known
+	}
+	withHeaders := *g.caller
+	withHeaders.headers = s.readClaimHeaders(rt, append(issued.parse(), g.trusted.parse()...))
+	withHeaders.headers.issued = sum
+	return s.remember(&withHeaders).headers
+}
+
+func (s *snapshot) readClaimHeaders(rt *route, sources claims.Sources) *claimHeaders {
+	headers, valueBytes := &claimHeaders{}, 0
 	for _, h := range rt.claimHeaders {
 		values := sources.Values(h.Value)
 		for i, value := range values {
 			values[i] = header.Escape(value)
 		}
 		if value := strings.Join(values, ","); value != "" {
-			headers = append(headers, Header{h.Name, value})
-			size += len(value)
+			headers.set, valueBytes = append(headers.set, Header{h.Name, value}), valueBytes+len(value)
 		} else {
 			s.reportIfAbsent(rt, h.Value, sources)
 		}
 	}
-	if size > maxClaimBytes {
-		return nil, &Reply{Status: http.StatusBadGateway, Code: "claims_too_large",
-			Detail: "The caller's claims are over 16 KiB, too large to pass on.", Cause: "see claimHeaders"}
+	if valueBytes > maxClaimBytes {
+		return &claimHeaders{problem: &Reply{Status: http.StatusBadGateway, Code: "claims_too_large",
+			Detail: "The caller's claims are over 16 KiB, too large to pass on.", Cause: "see claimHeaders"}}
 	}
-	return headers, nil
+	headers.size = valueBytes + 64*len(headers.set)
+	return headers
 }
 
 // reportIfAbsent warns, once for each route and claim, of a name that may be mistyped or never issued.

@@ -80,22 +80,23 @@ func namesBearer(joined string) bool {
 	return false
 }
 
-func verify(v *exchange.Verifier, token string, p *Patience) Grant {
+// prove verifies token. The grant has only the verdict.
+func prove(v *exchange.Verifier, token string, p *Patience) (exchange.Proof, Grant) {
 	// A known key needs no wait, and so takes no place among the waiting.
 	now, cancel := context.WithCancel(p.Context())
 	cancel()
-	done, err := v.Verify(now, token)
+	proof, done, err := v.Prove(now, token)
 	if !done {
 		ctx, cancel := p.waitFor(0) // the times of exchanges say nothing of a key set
 		defer cancel()
-		done, err = v.Verify(ctx, token)
+		proof, done, err = v.Prove(ctx, token)
 	}
 
 	switch {
 	case !done:
-		return Grant{Outcome: Pending}
+		return proof, Grant{Outcome: Pending}
 	case err != nil:
-		return deny(ProviderFailure(err))
+		return proof, deny(ProviderFailure(err))
 	}
-	return Grant{Outcome: Allow, Token: token, Identity: token}
+	return proof, Grant{Outcome: Allow}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz/internal/match"
-	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // Decide returns the decision on r, and leaves rendering and recording it to the caller; an adapter
@@ -59,8 +58,8 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 	default:
 		g, d.credential, d.isSession = s.authorize(rt, r, p)
 	}
-	if s.namesCallers() {
-		d.caller = callerOf(g.caller)
+	if s.namesCallers() && g.caller != nil {
+		d.caller = g.caller.name
 	}
 	switch d.Outcome = g.Outcome; {
 	case g.Outcome == Allow:
@@ -83,10 +82,7 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 	case isSession:
 		subject = s.resolveSession(rt.Login, r, credential, "", p)
 	case rt.Verifier != nil:
-		subject = p.retryWhileUnavailable(rt.Verifier.Client(), func() Grant { return verify(rt.Verifier, credential, p) })
-		if subject.Outcome == Allow && !rt.exchangesCaller() {
-			subject.Origin = bearerOrigin(claims.Of(credential))
-		}
+		subject = s.verified(rt, credential, p)
 	default:
 		subject = Grant{Outcome: Allow, Token: credential}
 	}
@@ -100,7 +96,11 @@ func (s *snapshot) authorize(rt *route, r *Request, p *Patience) (_ Grant, crede
 		g.caller = caller
 	default:
 		// The provider may have ended the session. A refresh finds out, and so leads to a new login.
-		g = s.applicationToken(rt, r, s.resolveSession(rt.Login, r, credential, subject.Token, p), p)
+		subject = s.resolveSession(rt.Login, r, credential, subject.Token, p)
+		if rt.lacksLiveIDToken(subject) { // some providers issue one only at a login
+			subject = s.resolveSession(rt.Login, r, "", "", p)
+		}
+		g = s.applicationToken(rt, r, subject, p)
 	}
 	return g, credential, isSession
 }
@@ -115,14 +115,14 @@ func (s *snapshot) applicationToken(rt *route, r *Request, subject Grant, p *Pat
 		// Nothing of the caller has been verified here, so what the provider issues is all there is to go by.
 		g := s.exchanged(rt, r, subject, p)
 		if g.Outcome == Allow && readsClaims {
-			g.caller = issuedClaims(g)
+			g = s.describe(rt, g, issuedDocuments(g))
 		}
 		return s.permitted(rt, r, g, p)
 	}
 
 	// Before the cache, so that a token which another route has warmed must meet this one's terms.
-	if readsClaims {
-		subject.caller = callerClaims(subject)
+	if readsClaims && subject.caller == nil {
+		subject = s.describe(rt, subject, sessionDocuments(subject))
 	}
 	return s.unlessRevoked(s.exchanged(rt, r, s.permitted(rt, r, subject, p), p), subject.Origin)
 }
@@ -132,10 +132,10 @@ func (s *snapshot) permitted(rt *route, r *Request, g Grant, p *Patience) Grant 
 	if g.Outcome != Allow {
 		return g
 	}
-	if problem := s.checkClaims(rt, g.caller); problem != nil {
-		return g.denied(*problem)
+	if g.caller != nil && g.caller.lacks != nil {
+		return g.denied(*g.caller.lacks)
 	}
-	if problem := s.checkRule(rt, r, g.caller, p); problem != nil {
+	if problem := s.checkRule(rt, r, g, p); problem != nil {
 		return g.denied(*problem)
 	}
 	return g
@@ -148,6 +148,6 @@ func (s *snapshot) exchanged(rt *route, r *Request, subject Grant, p *Patience) 
 	}
 	p.known = subject.Identity != "" || rt.LendsOwnToken()
 	g := p.retryWhileUnavailable(&rt.chain, func() Grant { return s.exchange(rt, r, rt.subjectOf(subject), p) })
-	g.Identity, g.caller = subject.Identity, subject.caller
+	g.Identity, g.caller, g.trusted = subject.Identity, subject.caller, subject.trusted
 	return g
 }

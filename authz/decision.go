@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/authzbridge/authzbridge/cache"
-	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 // Outcome is the verdict on a request. The zero Outcome denies.
@@ -84,8 +83,9 @@ type Grant struct {
 	// Reply comes with Deny.
 	Reply Reply
 
-	// caller is what is known of the caller from sources that are trusted, if anything reads claims.
-	caller claims.Sources
+	// caller is what the route makes of the claims in trusted. It may be nil if nothing reads claims.
+	caller  *profile
+	trusted documents
 	// issuedClaims is the payload of the ID token that came with an exchanged Token, if one did.
 	issuedClaims []byte
 }

@@ -2,6 +2,8 @@ package authz
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/authzbridge/authzbridge/cache"
@@ -22,6 +24,16 @@ type failure struct {
 	Fault     exchange.Fault `json:"fault,omitempty"`
 	Challenge string         `json:"challenge,omitempty"`
 	RetryAt   time.Time      `json:"retryAt,omitzero"`
+	Final     bool           `json:"final,omitempty"`
+}
+
+// errFinal marks a failure that has used up the caller's assertion. A retry would be refused, and that
+// would blame the caller for an outage.
+var errFinal = errors.New("the caller's assertion is spent")
+
+func finalFailureEntry(e *exchange.Error) cache.Entry {
+	value, _ := json.Marshal(failure{Class: e.Class, Reason: e.Error(), Fault: e.Fault, Final: true}) // plain fields cannot fail
+	return cache.Entry{Kind: cache.Outage, Value: value, Expires: time.Now().Add(rejectionTTL)}
 }
 
 func failureEntry(e *exchange.Error) cache.Entry {
@@ -53,5 +65,9 @@ func decodeFailure(value []byte) error {
 	if err := json.Unmarshal(value, &f); err != nil {
 		return err
 	}
-	return &exchange.Error{Class: f.Class, Reason: f.Reason, Fault: f.Fault, Challenge: f.Challenge, RetryAfter: max(time.Until(f.RetryAt), 0)}
+	e := &exchange.Error{Class: f.Class, Reason: f.Reason, Fault: f.Fault, Challenge: f.Challenge, RetryAfter: max(time.Until(f.RetryAt), 0)}
+	if f.Final {
+		return fmt.Errorf("%w; %w", e, errFinal)
+	}
+	return e
 }

@@ -18,20 +18,20 @@ func (a *Authorizer) RegisterGRPC(server grpc.ServiceRegistrar) {
 	envoy.Register(server, a.serveCheck, a.telemetry.Abandoned[telemetry.GRPC].Inc)
 }
 
-func (a *Authorizer) serveCheck(ctx context.Context, c envoy.Check) *envoy.Response {
+func (a *Authorizer) serveCheck(ctx context.Context, c envoy.Check) envoy.Response {
 	r := &Request{Method: c.Method, Host: c.Host, Target: c.Target, Header: c.Header, Peer: c.Peer, Outbound: c.Outbound}
 	if !c.Received.IsZero() {
 		a.watchClock(ctx, c.Received)
 	}
 	answer := a.Answer(ctx, r, Redirect(c.Received))
-	var response *envoy.Response
+	var response envoy.Response
 	if answer.Allowed {
 		response = envoy.Allow(answer.Set, answer.Remove, answer.Header)
 	} else {
 		response = envoy.Deny(answer.Status, answer.Header, answer.Body, answer.pending)
 	}
 	if answer.facts != nil {
-		envoy.SetMetadata(response, answer.facts)
+		response = response.WithMetadata(answer.facts)
 	}
 	return response
 }

@@ -17,6 +17,8 @@ const (
 	// stepWait is the longest that a later step waits for its turn. After that the chain starts over,
 	// since an assertion lives only briefly.
 	stepWait = 8 * time.Second
+	// maxStale keeps a token from outlasting the memory of its revocation.
+	maxStale = 24 * time.Hour
 )
 
 // exchangeJob joins the cache to the provider for one subject. It outlives the request, and so holds
@@ -83,7 +85,7 @@ func (j *exchangeJob) sendNow(ctx context.Context) (exchange.Token, error) {
 // run makes an entry. first sends the first step, which was queued at queued.
 func (j *exchangeJob) run(ctx context.Context, queued time.Time, refresh bool, first sender) cache.Entry {
 	entry := j.runChain(ctx, queued, refresh, first)
-	if j.cache.Revoked(entry.Origin) { // while it ran, so the provider may have answered before it knew
+	if j.cache.Revoked(entry.Origin) && !j.route.Exchange.SpendsSubject() { // while it ran, so the provider may have answered before it knew
 		clear(entry.Value)
 		entry = j.runChain(ctx, time.Now(), refresh, j.sendNow)
 	}
@@ -101,7 +103,7 @@ func (j *exchangeJob) runChain(ctx context.Context, queued time.Time, refresh bo
 	for i, step := range c.steps {
 		if i > 0 {
 			subject = tokens[i-1].AccessToken
-			send, queued = laterStep(step, subject, began), time.Now()
+			send, queued = j.laterStep(step, subject, began), time.Now()
 		}
 		record := telemetry.Exchange{Provider: step.Client().Name(), Route: j.route.Name, RequestID: j.requestID, Refresh: refresh, Queued: queued}
 		if len(c.steps) > 1 {
@@ -115,6 +117,9 @@ func (j *exchangeJob) runChain(ctx context.Context, queued time.Time, refresh bo
 		if err != nil {
 			e := c.blame(i, subject, exchange.AsError(err))
 			finish(e)
+			if j.route.Exchange.SpendsSubject() && (i > 0 || !e.Unspent) && e.Class != exchange.Rejected {
+				return finalFailureEntry(c.naming(i, e))
+			}
 			return failureEntry(c.naming(i, e))
 		}
 		finish(nil)
@@ -124,12 +129,13 @@ func (j *exchangeJob) runChain(ctx context.Context, queued time.Time, refresh bo
 }
 
 // laterStep goes ahead of strangers in the queue, since an earlier step has vouched for the caller.
-func laterStep(step *exchange.Target, subject string, since time.Time) sender {
+func (j *exchangeJob) laterStep(step *exchange.Target, subject string, since time.Time) sender {
 	return func(ctx context.Context) (exchange.Token, error) {
 		deadline := time.Now().Add(stepWait)
 		turn := step.Queue(subject, exchange.Caller{
-			Known: true, Admitted: true, SkipDelay: true, Since: since, GiveUpAfter: maxGiveUpAfter,
-			Deadline: func() time.Time { return deadline },
+			Known: true, Admitted: true, SkipDelay: true, Since: since, Original: j.subject,
+			GiveUpAfter: j.live.Load().Check.GiveUpAfter,
+			Deadline:    func() time.Time { return deadline },
 		})
 		defer turn.Leave()
 		select {
@@ -164,7 +170,7 @@ func (j *exchangeJob) entryFor(tokens []exchange.Token, began time.Time) cache.E
 		entry.RefreshAt = exchange.Sooner(entry.RefreshAt, from) // the provider may have ignored a revocation
 	}
 	if config.StaleIfError {
-		entry.StaleUntil, _ = last.Schedule(now, end)
+		entry.StaleUntil, _ = last.Schedule(now, exchange.Sooner(end, now.Add(maxStale)))
 	}
 	return entry
 }

@@ -117,7 +117,7 @@ func (s *snapshot) serveSession(ctx context.Context, logins []*Login, r *Request
 // describePerson gives only the claims that are known to be about the person, and those that the
 // routes name. Some providers put tokens in others.
 func describePerson(l *Login, session Grant) []byte {
-	sources, shown := sessionClaims(session), map[string]json.RawMessage{}
+	sources, shown := sessionDocuments(session).parse(), map[string]json.RawMessage{}
 	for _, name := range slices.Concat(l.claims, strings.Fields(
 		"iss sub name given_name family_name preferred_username email email_verified picture locale groups roles")) {
 		if value := sources.Raw(name); value != nil {

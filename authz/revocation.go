@@ -47,7 +47,8 @@ func (c *Config) longestLife() time.Duration {
 	longest := c.MaxTTL
 	for _, rt := range c.Routes.routes {
 		if rt.Login != nil {
-			longest = max(longest, rt.Login.MaxLifetime)
+			// A revoked session is deleted at its next use, and otherwise idles out. Twice that allows for a delete that fails.
+			longest = max(longest, min(rt.Login.MaxLifetime, 2*rt.Login.IdleTimeout))
 		}
 	}
 	return longest

@@ -3,6 +3,7 @@ package authz
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -75,6 +76,8 @@ const authorization = "authorization"
 // route is a Route that has been checked and put in canonical form.
 type route struct {
 	Route
+	// id is that of no other route in this process. It keeps no replaced route alive, as a pointer would.
+	id             uint64
 	rule           match.Rule
 	allow          *allow.Rule  // nil without Allow
 	cors           *cors.Policy // nil without CORS
@@ -89,9 +92,11 @@ type route struct {
 	reportedClaims sync.Map
 }
 
+var lastRouteID atomic.Uint64
+
 func compileRoute(r Route) (*route, error) {
 	var errs field.Errors
-	rt := &route{Route: r}
+	rt := &route{Route: r, id: lastRouteID.Add(1)}
 	if !isRouteName(r.Name) {
 		errs.Add("name", "give the route a name: one line of at most 128 bytes")
 	}

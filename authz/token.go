@@ -1,6 +1,7 @@
 package authz
 
 import (
+	"errors"
 	"time"
 
 	"github.com/authzbridge/authzbridge/cache"
@@ -20,6 +21,12 @@ func (rt *route) subjectOf(caller Grant) exchangeSubject {
 		return exchangeSubject{token: caller.Identity}
 	}
 	return exchangeSubject{caller.Token, caller.Identity}
+}
+
+// lacksLiveIDToken reports whether the route exchanges a session's ID token, and that has expired.
+func (rt *route) lacksLiveIDToken(session Grant) bool {
+	return session.Outcome == Allow && rt.Exchange != nil && rt.Exchange.TakesIDToken() &&
+		time.Until(rt.Exchange.SubjectExpiry(session.Identity)) < 2*cache.MinLife
 }
 
 // exchange returns the token that rt's application is to get for subject.
@@ -48,7 +55,9 @@ func (s *snapshot) exchange(rt *route, r *Request, subject exchangeSubject, p *P
 	case !found:
 		return Grant{Outcome: Pending}
 	case err != nil:
-		return deny(ProviderFailure(err))
+		reply := ProviderFailure(err)
+		reply.retryable = reply.retryable && !errors.Is(err, errFinal)
+		return deny(reply)
 	case p.MinLife > 0 && entry.Expires.Sub(now) < p.MinLife:
 		return deny(tooShortLived(rt, subject.token))
 	}

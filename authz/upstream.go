@@ -25,11 +25,11 @@ func (s *snapshot) setHeaders(d Decision, site *site, rt *route, r *Request, g G
 		d.Set = append(d.Set, Header{rt.idTokenHeader, g.Identity})
 	}
 	if len(rt.claimHeaders) > 0 {
-		headers, problem := s.claimHeaders(rt, g)
-		if problem != nil {
-			return d.denied(*problem)
+		headers := s.claimHeadersFor(rt, g)
+		if headers.problem != nil {
+			return d.denied(*headers.problem)
 		}
-		d.Set = append(d.Set, headers...)
+		d.Set = append(d.Set, headers.set...)
 	}
 	s.removeUntrusted(&d, site, r, rt.KeepAuthorization)
 	return d

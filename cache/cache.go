@@ -152,8 +152,5 @@ func (c *Cache) Close(ctx context.Context) error {
 	if c.redis != nil {
 		c.redis.breaker.wait(ctx)
 	}
-	for _, t := range []*tier{c.tokens, c.failures, c.histories, c.copies} {
-		t.close()
-	}
 	return err
 }

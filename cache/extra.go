@@ -1,6 +1,9 @@
 package cache
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // An entry's Origin and Extra are sealed in a box of their own, because releases that know neither must still
 // read the entry. A token in Redis has it under a separate key. In memory and in a history the extra
@@ -20,7 +23,7 @@ func (c *Cache) withExtra(key Key, sealed []byte, e Entry) []byte {
 	}
 	boxed := c.ring.Seal([]byte{extraMark, 0, 0, 0, 0}, append(e.Origin.appendTo(nil), e.Extra...), key.secret[:], sealed)
 	binary.BigEndian.PutUint32(boxed[1:], uint32(len(boxed)-extraHeaderSize))
-	return append(boxed, sealed...)
+	return slices.Concat(boxed, sealed)
 }
 
 // cutExtra splits what withExtra has joined.

@@ -34,7 +34,7 @@ func (o Owner) anySession() tag { return newTag("any session", o.Issuer, o.Subje
 func anyone() tag { return newTag("anyone", "", "") }
 
 // TokenOrigin is the origin of a token that the bridge did not get itself. Its holder may have no way to
-// another, so only a revocation that names its owner ends it.
+// another, so a revocation must name its owner to end it.
 func TokenOrigin(issued time.Time, owner Owner) Origin {
 	o := Origin{at: issued}
 	if owner.Subject != "" {

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -53,7 +54,10 @@ func (c *Cache) Revoke(ctx context.Context, r Revocation) error {
 	if r.ID != "" && c.redis != nil {
 		_ = c.readRevocations(ctx, 0) // to know a repeat; if Redis is failing, the next call says so
 	}
-	if !c.revocations.apply(n) || c.redis == nil {
+	switch isNew := c.revocations.apply(n); {
+	case c.redis != nil && !isNew && len(c.feed.unpublished) > 0:
+		return errors.New("earlier revocations are still waiting for Redis")
+	case c.redis == nil || !isNew:
 		return nil
 	}
 	err := c.redis.breaker.doPatiently(ctx, c.publication(n))
@@ -99,7 +103,7 @@ func (r *revocations) covers(o Origin) bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	issued := max(o.at.UnixMilli(), 1)
-	return issued <= r.floor || slices.ContainsFunc(o.tags, func(t tag) bool { return issued <= r.times[t] })
+	return issued <= r.floor && r.floor > r.oldestToKeep().UnixMilli() || slices.ContainsFunc(o.tags, func(t tag) bool { return issued <= r.times[t] })
 }
 
 // apply reports false if n is a repeat.

@@ -111,10 +111,12 @@ func readNotice(m redis.XMessage) (notice, bool) {
 		return notice{}, false
 	}
 	tags := readTags([]byte(text[8:]))
-	// The writer may be a laptop whose clock is behind, so Redis's counts too. A time in the future
-	// would end new logins as well.
-	stamp, _, _ := strings.Cut(m.ID, "-")
-	stored, _ := strconv.ParseInt(stamp, 10, 64)
-	at := min(max(readTime([]byte(text)).UnixMilli(), stored), time.Now().UnixMilli())
+	at := readTime([]byte(text)).UnixMilli()
+	if tags[0] == (tag{}) { // a command, which may have run on a laptop whose clock is behind
+		stamp, _, _ := strings.Cut(m.ID, "-")
+		stored, _ := strconv.ParseInt(stamp, 10, 64)
+		at = max(at, stored)
+	}
+	at = min(at, time.Now().UnixMilli()) // a time in the future would end new logins as well
 	return notice{time.UnixMilli(at), tags[0], tags[1:]}, true
 }

@@ -86,8 +86,12 @@ func TestARevocationThatRedisMissedIsSentOnceItIsBack(t *testing.T) {
 	if err := a.Revoke(t.Context(), Revocation{ada, "1"}); err == nil || !a.Revoked(origin) {
 		t.Errorf("want an error, and the revocation in force here; got %v", err)
 	}
+	time.Sleep(5 * time.Millisecond)
+	later := NewOrigin(time.Now(), ada)
 	must(t, server.Restart())
-	eventually(t, "the other replica has heard", func() bool { return b.Revoked(origin) })
+	if eventually(t, "the other replica has heard", func() bool { return b.Revoked(origin) }); b.Revoked(later) {
+		t.Error("the revocation counts from when Redis took it")
+	}
 }
 
 func TestRevocationsPastTheLimitEndMoreAndNeverLess(t *testing.T) {

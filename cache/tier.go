@@ -3,64 +3,34 @@ package cache
 import (
 	"time"
 
-	"github.com/maypok86/otter/v2"
+	"github.com/authzbridge/authzbridge/internal/base/bounded"
 )
 
-// itemOverhead is roughly what an item costs beyond its sealed bytes: itself, its node and its slot.
-const itemOverhead = 256
-
-const (
-	recentTTL   = 2 * time.Second
-	recentBytes = 8 << 20
-)
+// itemOverhead is roughly what an item costs beyond its sealed bytes: its slot, and the map's spare room.
+const itemOverhead = 200
 
 // tier is a region of memory that is bounded by bytes.
-type tier struct {
-	items *otter.Cache[name, item]
-	// recent also holds each item for its first seconds. When items is full it may refuse a new one,
-	// which a redirected client is about to come back for.
-	recent *otter.Cache[name, item]
-}
+type tier struct{ items *bounded.Map[name, item] }
 
-// item is stored by value: each object that an entry adds is one more for every collection to visit.
+// item has one pointer, since the garbage collector follows each in every cycle.
 type item struct {
-	sealed  []byte
-	expires time.Time
+	sealed []byte
 	// refreshed is when a background refresh last began, in Unix nanoseconds.
 	refreshed int64
 }
 
 // newTier tells onOverflow, if set, of each value that it drops for lack of room.
 func newTier(maxBytes uint64, onOverflow func(sealed []byte)) *tier {
-	return &tier{items: newItems(maxBytes, onOverflow), recent: newItems(recentBytes, nil)}
-}
-
-func newItems(maxBytes uint64, onOverflow func(sealed []byte)) *otter.Cache[name, item] {
-	opts := &otter.Options[name, item]{
-		MaximumWeight: maxBytes,
-		Weigher:       func(_ name, it item) uint32 { return uint32(len(it.sealed) + itemOverhead) },
-		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[name, item]) time.Duration {
-			return max(time.Until(e.Value.expires), 1) // with no time at all, it would never expire
-		}),
-	}
-	if onOverflow != nil {
-		opts.OnAtomicDeletion = func(e otter.DeletionEvent[name, item]) {
-			if e.Cause == otter.CauseOverflow {
-				onOverflow(e.Value.sealed)
-			}
+	return &tier{bounded.New[name](maxBytes, func(it item) {
+		if onOverflow != nil {
+			onOverflow(it.sealed)
 		}
-	}
-	return otter.Must(opts)
+	})}
 }
 
 func (t *tier) get(n name) []byte {
-	if it, ok := t.items.GetIfPresent(n); ok {
-		return it.sealed
-	}
-	if it, ok := t.recent.GetIfPresent(n); ok {
-		return it.sealed
-	}
-	return nil
+	it, _ := t.items.Get(n)
+	return it.sealed
 }
 
 // put stores sealed. With nothing to store, or no time to store it for, it removes what is there.
@@ -69,25 +39,20 @@ func (t *tier) put(n name, sealed []byte, ttl time.Duration) {
 		t.remove(n)
 		return
 	}
-	now := time.Now()
-	t.recent.Set(n, item{sealed: sealed, expires: now.Add(min(ttl, recentTTL))})
-	t.items.Set(n, item{sealed: sealed, expires: now.Add(ttl)})
+	t.items.Put(n, item{sealed: sealed}, cap(sealed)+itemOverhead, ttl)
 }
 
 // claimRefresh reports true at most once in each interval for a stored item.
 func (t *tier) claimRefresh(n name, interval time.Duration) (claimed bool) {
-	t.items.ComputeIfPresent(n, func(it item) (item, otter.ComputeOp) {
+	t.items.Update(n, func(it *item) {
 		now := time.Now().UnixNano()
-		if claimed = now-it.refreshed >= int64(interval); !claimed {
-			return it, otter.CancelOp
+		if claimed = now-it.refreshed >= int64(interval); claimed {
+			it.refreshed = now
 		}
-		it.refreshed = now
-		return it, otter.WriteOp
 	})
 	return claimed
 }
 
-func (t *tier) remove(n name) { t.recent.Invalidate(n); t.items.Invalidate(n) }
-func (t *tier) removeAll()    { t.recent.InvalidateAll(); t.items.InvalidateAll() }
-func (t *tier) bytes() uint64 { return t.items.WeightedSize() }
-func (t *tier) close()        { t.recent.StopAllGoroutines(); t.items.StopAllGoroutines() }
+func (t *tier) remove(n name) { t.items.Remove(n) }
+func (t *tier) removeAll()    { t.items.Clear() }
+func (t *tier) bytes() uint64 { return t.items.Bytes() }

@@ -154,3 +154,38 @@ func TestTheBridgesOwnTokenGoesOnlyToCallersThatItHasVerified(t *testing.T) {
 	harness.Denied(t, p.Do(rig.Call{Target: "/people", Token: "anything"}), http.StatusUnauthorized, "login_required")
 	harness.Denied(t, p.Do(rig.Call{Host: "localhost", Header: http.Header{"Authzbridge": {"outbound"}}}), http.StatusForbidden, "route_unknown")
 }
+
+func TestOnePersonsFailuresAtALaterStepAreNoOutage(t *testing.T) {
+	p := startChain(t, rig.Options{Config: chainConfig})
+	for range 4 {
+		p.refusals <- "500 server_error"
+	}
+	replica := p.Bridges()[0]
+	result, done := rig.Result{}, make(chan struct{})
+	go func() {
+		defer close(done)
+		result = p.Do(rig.Call{Host: "127.0.0.1", Target: "http://" + replica.Hold + "/check/", Token: p.Provider.APIToken("ada")})
+	}()
+	for wasDown := false; ; time.Sleep(20 * time.Millisecond) {
+		down, err := replica.Metric("authzbridge_provider_down", `provider="partner"`)
+		harness.Must(t, err)
+		wasDown = wasDown || down > 0
+		select {
+		case <-done:
+			if wasDown || p.calls.Load() < 4 {
+				t.Errorf("after %d calls the provider was down: %t; the request got %s", p.calls.Load(), wasDown, result)
+			}
+			return
+		default:
+		}
+	}
+}
+
+func TestAnOutageAfterTheCallersAssertionIsSpentIsNotTheirFault(t *testing.T) {
+	p := startChain(t, rig.Options{Config: chainConfig + "  - {name: once, hosts: localhost, exchange: {provider: partner, grant: jwt-bearer}}\n"})
+	p.refusals <- "502 server_error"
+	harness.Denied(t, p.Do(rig.Call{Host: "localhost", Token: p.Provider.JWT(jwt.MapClaims{"sub": "ada"})}), http.StatusServiceUnavailable, "provider_unavailable")
+	if p.reused.Load() > 0 {
+		t.Error("the assertion was sent again")
+	}
+}

@@ -50,9 +50,9 @@ func (t *Target) Grant() GrantType { return t.grant }
 // SpendsSubject reports whether the subject is an assertion, which the provider may take only once.
 func (t *Target) SpendsSubject() bool { return t.grant == JWTBearer && !t.preset.reusesAssertions }
 
-// TakesIDToken reports whether the subject is to be an ID token, and not an access token.
+// TakesIDToken reports whether the subject is to be a person's ID token, as it is for an ID-JAG.
 func (t *Target) TakesIDToken() bool {
-	return t.form.Get("subject_token_type") == tokenTypePrefix+"id_token"
+	return t.form.Get("subject_token_type") == tokenTypePrefix+"id_token" && t.form.Get("requested_token_type") == tokenTypePrefix+"id-jag"
 }
 
 // aboutPerson reports whether a rejection is about the person, and not the token that stands for them.

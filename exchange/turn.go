@@ -28,6 +28,9 @@ type Caller struct {
 	Admitted bool
 	// SkipDelay exempts the exchange from [Client.Delay].
 	SkipDelay bool
+	// Original is the caller's own token, if the subject was made from it. Failures for one token are no
+	// outage, however many subjects are made from it.
+	Original string
 }
 
 // Turn is one exchange's place in the provider's queue. It must be left.
@@ -41,7 +44,7 @@ type Turn struct {
 // caller do other things while it waits, and it waits through an outage.
 func (t *Target) Queue(subject string, caller Caller) *Turn {
 	r := schedule.Request{
-		Rank: schedule.Stranger, Address: caller.Address, Subject: maphash.String(t.client.seed, subject),
+		Rank: schedule.Stranger, Address: caller.Address, Subject: maphash.String(t.client.seed, cmp.Or(caller.Original, subject)),
 		Since: caller.Since, Deadline: caller.Deadline, GiveUpAfter: caller.GiveUpAfter,
 		Admitted: caller.Admitted, SkipDelay: caller.SkipDelay,
 	}

@@ -109,21 +109,43 @@ func (v *Verifier) KeyProblem() error {
 // Verify checks token's signature, issuer, audience and times. If no key at hand verifies it, the key
 // set is fetched again in the background; done is false if ctx ends before that does.
 func (v *Verifier) Verify(ctx context.Context, token string) (done bool, err error) {
+	_, done, err = v.Prove(ctx, token)
+	return done, err
+}
+
+// Proof is what makes it unnecessary to verify a token again. The zero Proof never holds.
+type Proof struct {
+	verifier *Verifier
+	keys     *keyState
+	issuer   string
+	until    time.Time
+}
+
+// Holds reports whether the token would still pass: it has not expired, and the keys and the issuer are as they were.
+func (p Proof) Holds() bool {
+	return time.Now().Before(p.until) && p.verifier.keys.state.Load() == p.keys && p.verifier.issuer() == p.issuer
+}
+
+// Prove is Verify, and returns a proof for a token that passes.
+func (v *Verifier) Prove(ctx context.Context, token string) (_ Proof, done bool, err error) {
+	// Read before the check, so that a change during it leaves a proof that does not hold.
+	proof := Proof{verifier: v, keys: v.keys.state.Load(), issuer: v.issuer()}
 	payload, err := v.check(token)
 	if errors.Is(err, errNoKey) || errors.Is(err, errBadSignature) {
 		if !v.client.refetch(ctx, v.keys) {
-			return false, nil
+			return Proof{}, false, nil
 		}
 		payload, err = v.check(token)
 	}
 	if err == nil {
-		return true, nil
+		proof.until = payload.ExpiresAt.Add(v.wanted.Leeway)
+		return proof, true, nil
 	}
 	// With the key set out of reach, an unknown key is not held against the token.
 	if failure := v.keys.state.Load().err; failure != nil && errors.Is(err, errNoKey) {
-		return true, failure
+		return Proof{}, true, failure
 	}
-	return true, v.explain(token, payload, err)
+	return Proof{}, true, v.explain(token, payload, err)
 }
 
 var (

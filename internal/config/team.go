@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/exchange"
@@ -54,6 +55,9 @@ func (t *Team) confine(b builder, path string, s *spec.Route) {
 	if len(s.Methods) > maxTeamMethods {
 		s.Methods = nil
 		b.fail(path+".methods", "a team's route lists at most %d; leave the key out to take them all", maxTeamMethods)
+	}
+	if s.Login != nil && time.Duration(s.Login.IdleTimeout) > maxTeamIdleTimeout {
+		b.fail(path+".login.idleTimeout", "is at most 12h for a team, since every replica has to remember logouts for twice as long")
 	}
 	if s.Outbound {
 		b.fail(path+".outbound", "is for a sidecar's own routes, and not a team's")
@@ -109,7 +113,7 @@ func (t *Team) checkStep(b builder, e spec.Exchange, target *exchange.Target) {
 	hasOwnClient := slices.Contains(t.audiences, cmp.Or(e.ClientID, provider.ClientID()))
 	switch {
 	case slices.Contains(t.audiences, "*"):
-	case target.Grant() != exchange.TokenExchange && len(inScopes) == 0:
+	case target.Grant() != exchange.TokenExchange && (len(inScopes) == 0 || provider.NeedsAudience()):
 		if !hasOwnClient { // these grants have no audience parameter that a provider must heed
 			b.fail(path+".grant", "gets a token for whatever the provider's own client can reach; ask for that client's id among the team's audiences")
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/authzbridge/authzbridge/internal/config/spec"
 )
@@ -11,10 +12,11 @@ const (
 	// MaxTeamFileBytes is also the most that a ConfigMap holds.
 	MaxTeamFileBytes = 1 << 20
 
-	maxTeamRoutes    = 10_000
-	maxTeamValues    = 500_000
-	maxTeamRuleBytes = 512 << 10
-	maxTeamMethods   = 16
+	maxTeamRoutes      = 10_000
+	maxTeamValues      = 500_000
+	maxTeamRuleBytes   = 512 << 10
+	maxTeamIdleTimeout = 12 * time.Hour
+	maxTeamMethods     = 16
 )
 
 // TeamSize measures what a team's files cost to load and to keep.

@@ -2,6 +2,7 @@ package login
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"github.com/authzbridge/authzbridge/authz"
 	"github.com/authzbridge/authzbridge/cache"
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/bounded"
 	"github.com/authzbridge/authzbridge/internal/base/bug"
 	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
@@ -19,6 +21,7 @@ type Service struct {
 	cache    *cache.Cache
 	attempts *seal.Ring
 	log      *slog.Logger
+	layouts  *bounded.Map[[sha256.Size]byte, *layout]
 }
 
 // New returns a service that keeps its sessions in c, and seals login attempts with keys.
@@ -27,7 +30,7 @@ func New(c *cache.Cache, keys [][]byte, log *slog.Logger) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{cache: c, attempts: ring, log: log}, nil
+	return &Service{cache: c, attempts: ring, log: log, layouts: bounded.New[[sha256.Size]byte, *layout](layoutBytes, nil)}, nil
 }
 
 // SetKeys replaces the keys.
@@ -40,9 +43,8 @@ func (s *Service) Resolve(v authz.Visit, l *authz.Login, credential, rejected st
 	if !ok || time.Now().Unix()-c.Issued > int64(l.MaxLifetime.Seconds()) || l.Challenge() != "" {
 		return s.challenge(v, l, credential, p)
 	}
-	current, done, err := s.load(v, l, credential, rejected, p)
-	origin := current.origin(time.Unix(c.Issued, 0))
-	if current.IDToken != "" && s.cache.Revoked(origin) {
+	current, done, err := s.load(v, l, sessionKey(v, l, credential), time.Unix(c.Issued, 0), rejected, p)
+	if s.cache.Revoked(current.origin) {
 		s.discard(p.Context(), sessionKey(v, l, credential))
 		err = cache.ErrNotFound
 	}
@@ -56,7 +58,7 @@ func (s *Service) Resolve(v authz.Visit, l *authz.Login, credential, rejected st
 	case err != nil:
 		return authz.Grant{Reply: storeUnavailable(err)}
 	}
-	return authz.Grant{Outcome: authz.Allow, Token: current.AccessToken, Identity: current.IDToken, UserInfo: current.UserInfo, Origin: origin}
+	return authz.Grant{Outcome: authz.Allow, Token: current.AccessToken, Identity: current.IDToken, UserInfo: current.UserInfo, Origin: current.origin}
 }
 
 // discard deletes a revoked session in the background, for the replicas of a release that knows no revocations.
@@ -69,8 +71,7 @@ func (s *Service) discard(ctx context.Context, key cache.Key) {
 
 // load returns a session whose access token is usable, refreshing it first if need be. The session
 // is over only if the error is cache.ErrNotFound.
-func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected string, p *authz.Patience) (_ session, done bool, err error) {
-	key := sessionKey(v, l, credential)
+func (s *Service) load(v authz.Visit, l *authz.Login, key cache.Key, cookieSet time.Time, rejected string, p *authz.Patience) (_ session, done bool, err error) {
 	record, done := s.cache.Recall(key, l.IdleTimeout)
 	if !done {
 		ctx, cancel := p.ForStore()
@@ -79,9 +80,9 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 			return session{}, done, err
 		}
 	}
-	current, err := decodeSession(record)
-	if err != nil {
-		return session{}, true, err
+	current, err := s.decode(record, cookieSet)
+	if err != nil || s.cache.Revoked(current.origin) { // which must not be refreshed
+		return current, true, err
 	}
 
 	seeker := claimSeeker{source: l.Provider, refresher: &refresher{
@@ -103,7 +104,7 @@ func (s *Service) load(v authz.Visit, l *authz.Login, credential, rejected strin
 		if record, done, err = s.cache.Update(p.Context(), key, seeker.refreshAndSeek).Wait(ctx); !done || err != nil {
 			return session{}, done, err
 		}
-		switch current, err = decodeSession(record); {
+		switch current, err = s.decode(record, cookieSet); {
 		case err != nil:
 			return session{}, true, err
 		case !current.usable(p.MinLife) || current.refusedByExchange(rejected) && current.Failure != nil:

@@ -46,6 +46,8 @@ type session struct {
 	UserInfo json.RawMessage `json:"userInfo,omitempty"`
 	// UserInfoFailure is why the last call for UserInfo failed. Its Since is the time of that call.
 	UserInfoFailure *failure `json:"userInfoFailure,omitempty"`
+
+	origin cache.Origin
 }
 
 type failure struct {
@@ -86,8 +88,8 @@ func (s session) withTokens(token exchange.Token) session {
 	return next
 }
 
-// origin takes the time at which the session's cookie was set, for one that has no LoggedIn.
-func (s session) origin(cookieSet time.Time) cache.Origin {
+// findOrigin takes the time at which the session's cookie was set, for one that has no LoggedIn.
+func (s session) findOrigin(cookieSet time.Time) cache.Origin {
 	id := claims.Of(s.IDToken)
 	owner := cache.Owner{Issuer: id.Text("iss"), Subject: id.Text("sub"), Session: cmp.Or(s.SID, id.Text("sid"))}
 	return cache.NewOrigin(cmp.Or(s.LoggedIn, cookieSet), owner)

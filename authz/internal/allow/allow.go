@@ -2,6 +2,7 @@
 package allow
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -110,14 +111,30 @@ type Request struct {
 	Header map[string]string
 }
 
+// ClaimsIn decodes the claims that the rule reads, for any number of checks. size is about their memory.
+func (r *Rule) ClaimsIn(sources claims.Sources) (_ claims.Object, size int) {
+	var read claims.Sources
+	for _, set := range sources {
+		part := claims.Set{}
+		for name, raw := range set {
+			if slices.Contains(r.members, name) || slices.Contains(r.members, "") {
+				// Each value has a header, and each object a table, which can be far larger than their text.
+				part[name], size = raw, size+len(name)+len(raw)+48*(1+bytes.Count(raw, []byte(",")))+400*bytes.Count(raw, []byte("{"))
+			}
+		}
+		read = append(read, part)
+	}
+	return read.Merged(), size
+}
+
 // Check returns nil if the rule allows the request, and otherwise why it does not. The error holds
 // nothing of the request or the claims, so it can be logged.
-func (r *Rule) Check(req Request, sources claims.Sources) error {
+func (r *Rule) Check(req Request, caller claims.Object) error {
 	program, err := r.program()
 	if err != nil {
 		return err
 	}
-	in := &input{Request: req, sources: sources}
+	in := &input{Request: req, claims: caller}
 	if !r.Path {
 		req.Paths = []string{""}
 	}
@@ -154,12 +171,11 @@ func (r *Rule) explain(err error) error {
 	return errors.New("the rule failed, as it does if a claim has another type than it expects")
 }
 
-// input gives a rule its variables. It decodes the claims only if the rule gets as far as them.
+// input gives a rule its variables.
 type input struct {
 	Request
-	path    string
-	sources claims.Sources
-	claims  claims.Object
+	path   string
+	claims claims.Object
 }
 
 func (*input) Parent() interpreter.Activation { return nil }
@@ -167,9 +183,6 @@ func (*input) Parent() interpreter.Activation { return nil }
 func (in *input) ResolveName(name string) (any, bool) {
 	switch name {
 	case claimsVariable:
-		if in.claims == nil {
-			in.claims = in.sources.Merged()
-		}
 		return in.claims, true
 	case methodVariable:
 		return in.Method, true

@@ -27,7 +27,8 @@ func check(t *testing.T, source string, req Request, documents ...string) error 
 	for _, document := range documents {
 		sources = append(sources, claims.Parse([]byte(document)))
 	}
-	return rule.Check(req, sources)
+	caller, _ := rule.ClaimsIn(sources)
+	return rule.Check(req, caller)
 }
 
 func TestARuleAllowsOnlyWhenItIsTrue(t *testing.T) {
@@ -186,7 +187,7 @@ func FuzzCompile(f *testing.F) {
 		if _, err := rule.program(); err != nil {
 			t.Errorf("%s is accepted, and cannot run: %v", source, err)
 		}
-		if strings.Contains(fmt.Sprint(rule.Check(request(), sources)), "Bearer s3cret") {
+		if caller, _ := rule.ClaimsIn(sources); strings.Contains(fmt.Sprint(rule.Check(request(), caller)), "Bearer s3cret") {
 			t.Errorf("%s shows a header's value", source)
 		}
 	})
@@ -200,8 +201,9 @@ func BenchmarkCheck(b *testing.B) {
 			b.Fatal(err)
 		}
 		b.Run(fmt.Sprint(i), func(b *testing.B) {
+			caller, _ := rule.ClaimsIn(sources)
 			for b.Loop() {
-				_ = rule.Check(request(), sources)
+				_ = rule.Check(request(), caller)
 			}
 		})
 	}

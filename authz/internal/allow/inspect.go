@@ -21,6 +21,9 @@ type Reads struct {
 	// Headers are all that it reads.
 	Headers      []string
 	Method, Path bool
+
+	// members are the top-level claims that it reads. An empty one means that it may read any.
+	members []string
 }
 
 // inspect finds what a parsed rule reads, and the mistakes that CEL would let pass.
@@ -33,7 +36,8 @@ func (r *Reads) inspect(tree *cel.Ast, source string) *cel.Issues {
 		}
 		switch variable := variableOf(e); variable {
 		case claimsVariable:
-			if r.AnyClaim = true; dottedName(e) != "" {
+			member, _ := keyRead(e)
+			if r.AnyClaim, r.members = true, append(r.members, member); member != "" {
 				r.Claims = append(r.Claims, dottedName(e))
 			}
 		case headersVariable:

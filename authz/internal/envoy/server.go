@@ -8,6 +8,7 @@ import (
 
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/authzbridge/authzbridge/internal/base/header"
@@ -30,7 +31,7 @@ const directionKey = "authzbridge"
 
 // Handler answers a Check, with [Allow] or [Deny]. It cannot return an error, which Envoy would turn
 // into an empty 403.
-type Handler func(context.Context, Check) *Response
+type Handler func(context.Context, Check) Response
 
 // Register adds the service to a server. abandoned is called for each Check that Envoy gave up on
 // before it could be read.
@@ -71,12 +72,16 @@ func (s server) handle(_ any, ctx context.Context, decode func(any) error, inter
 	if err != nil {
 		return nil, err
 	}
-	return s.answer(ctx, newCheck(attributes, peer, direction)), nil
+	encoded := new(emptypb.Empty)
+	encoded.ProtoReflect().SetUnknown([]byte(s.answer(ctx, newCheck(attributes, peer, direction))))
+	return encoded, nil
 }
 
 // Check serves a server that has an interceptor.
-func (s server) Check(ctx context.Context, req *authv3.CheckRequest) (*Response, error) {
-	return s.answer(ctx, newCheck(req.GetAttributes().GetRequest(), peerOf(req), req.GetAttributes().GetContextExtensions()[directionKey])), nil
+func (s server) Check(ctx context.Context, req *authv3.CheckRequest) (*authv3.CheckResponse, error) {
+	check := newCheck(req.GetAttributes().GetRequest(), peerOf(req), req.GetAttributes().GetContextExtensions()[directionKey])
+	response := new(authv3.CheckResponse)
+	return response, proto.Unmarshal(s.answer(ctx, check), response)
 }
 
 func peerOf(req *authv3.CheckRequest) string {

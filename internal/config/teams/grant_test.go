@@ -41,6 +41,8 @@ func TestATeamStaysWithinWhatItIsGranted(t *testing.T) {
 		on + "exchange: [{provider: corp, audience: orders}, {provider: bank}]":                       "exchange[1].provider: the team has no provider",
 		on + "exchange: {provider: realm, grant: jwt-bearer, audience: orders}":                       "whatever the provider's own client can reach",
 		on + "login: {provider: corp}, exchange: {provider: corp, grant: client-credentials}":         "the platform team's to lend",
+		on + "exchange: {provider: realm, grant: jwt-bearer, scopes: 'orders/.default'}":              "whatever the provider's own client can reach",
+		on + "login: {provider: corp, idleTimeout: 13h}":                                              "at most 12h",
 		on + exchanges + ", outbound: true":                                                           "outbound: is for a sidecar",
 		on + "exchange: {provider: corp}":                                                             "the provider's own client",
 		on + "exchange: {provider: realm, resource: 'https://orders.test'}":                           "good for other teams' services",

@@ -45,8 +45,9 @@ type figure struct {
 
 func figures() []figure {
 	return []figure{
-		{"cpu", (*bench).cpu}, {"scale", (*bench).scale}, {"cold", (*bench).cold}, {"start", (*bench).start},
-		{"teams", (*bench).teams}, {"growth", (*bench).growth},
+		{"cpu", (*bench).cpu}, {"validate", (*bench).validated}, {"session", (*bench).session}, {"everything", (*bench).everything},
+		{"scale", (*bench).scale}, {"cold", (*bench).cold}, {"start", (*bench).start},
+		{"teams", (*bench).teams}, {"growth", (*bench).growth}, {"logout", (*bench).logout},
 		{"burst", (*bench).burst}, {"saturation", (*bench).saturation}, {"overload", (*bench).overload}, {"memory", (*bench).memory},
 		{"capacity", (*bench).capacity}, {"soak", (*bench).soak},
 	}

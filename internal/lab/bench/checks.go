@@ -32,6 +32,8 @@ type server struct {
 	*rig.Process
 	client authv3.AuthorizationClient
 	routes int
+	// credential, if set, is the one header that stands in place of a numbered token.
+	credential http.Header
 }
 
 func connect(r *rig.Rig, p *rig.Process, address string, routes int) (*server, error) {
@@ -42,7 +44,7 @@ func connect(r *rig.Rig, p *rig.Process, address string, routes int) (*server, e
 		return nil, err
 	}
 	r.OnClose(func() { conn.Close() })
-	return &server{p, authv3.NewAuthorizationClient(conn), routes}, nil
+	return &server{Process: p, client: authv3.NewAuthorizationClient(conn), routes: routes}, nil
 }
 
 // bridge starts a replica whose provider swaps any token at once. settings are added to its file.
@@ -109,6 +111,10 @@ func (s *server) allow(ctx context.Context, token int) error {
 func (s *server) request(token int) *authv3.CheckRequest {
 	host, prefix := routeOf(token % s.routes)
 	path, number := prefix+"/orders/12345?expand=items", strconv.Itoa(token)
+	name, credential := "authorization", "Bearer "+strings.Repeat("t", tokenBytes-len(number))+number
+	for given, values := range s.credential {
+		name, credential = strings.ToLower(given), values[0]
+	}
 	peer := func(port uint32) *authv3.AttributeContext_Peer {
 		return &authv3.AttributeContext_Peer{Address: &corev3.Address{Address: &corev3.Address_SocketAddress{
 			SocketAddress: &corev3.SocketAddress{Address: "127.0.0.1", PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: port}},
@@ -121,8 +127,7 @@ func (s *server) request(token int) *authv3.CheckRequest {
 			Id: "8251734907215533012", Method: http.MethodGet, Path: path, Host: host, Scheme: "https", Protocol: "HTTP/1.1",
 			Headers: map[string]string{
 				":authority": host, ":method": http.MethodGet, ":path": path, ":scheme": "https",
-				"authorization": "Bearer " + strings.Repeat("t", tokenBytes-len(number)) + number,
-				"accept":        "application/json", "accept-encoding": "gzip", "user-agent": "Go-http-client/1.1",
+				name: credential, "accept": "application/json", "accept-encoding": "gzip", "user-agent": "Go-http-client/1.1",
 				"x-forwarded-for": "192.0.2.10", "x-forwarded-proto": "https", "x-envoy-external-address": "192.0.2.10",
 				"x-request-id": "7b1c2f0e-5d0a-4c57-9d0b-3a4f6c8e1d22",
 			},

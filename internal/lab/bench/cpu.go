@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	cpuRounds = 7
-	// A round must be long beside the 10 ms ticks in which CPU time is counted.
-	checksPerRound, fewestPerRound = 50_000, 20_000
+	// The machine's speed wanders, so there are many short rounds. Each must still be long beside the
+	// 10 ms ticks in which CPU time is counted.
+	cpuRounds, checksPerRound = 15, 20_000
 )
 
 // contender is a server, and how many live tokens its Checks are spread over.
@@ -35,38 +35,31 @@ func (b *bench) cpu(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.compare(ctx, r, contender{"bridge", bridge, 1}, contender{"stock grpc-go", stock, 1}, 1.0)
+	return b.compare(ctx, r, contender{"bridge", bridge, 1}, contender{"stock grpc-go", stock, 1}, 0.9)
 }
 
-// scale holds a large replica against a small one. Its tokens take about 110 MB, so the first cache is
-// nearly full and the second has room to spare, which the garbage collector borrows.
+// scale holds a large replica against a small one. Its tokens nearly fill its cache, which leaves the
+// garbage collector the least room.
 func (b *bench) scale(ctx context.Context) error {
-	r, small, err := b.bridge(1, "")
+	smallRig, small, err := b.bridge(1, "")
+	if err != nil {
+		return err
+	}
+	defer smallRig.Close()
+	r, large, err := b.bridge(1000, "cache: {maxSize: 128MiB}")
 	if err != nil {
 		return err
 	}
 	defer r.Close()
 	tokens := b.count(100_000)
-	for _, size := range []string{"128MiB", "256MiB"} {
-		r, large, err := b.bridge(1000, "cache: {maxSize: "+size+"}")
-		if err != nil {
-			return err
-		}
-		name := fmt.Sprintf("%d tokens, 1000 routes, cache of %s", tokens, size)
-		err = b.compare(ctx, r, contender{name, large, tokens}, contender{"one of each", small, 1}, 1.2)
-		r.Close()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return b.compare(ctx, r, contender{fmt.Sprintf("%d tokens and 1000 routes", tokens), large, tokens}, contender{"one of each", small, 1}, 1.2)
 }
 
 // compare alternates the two, so that a change in the machine's speed falls on both. r is the subject's rig.
 func (b *bench) compare(ctx context.Context, r *rig.Rig, subject, base contender, limit float64) error {
 	both := []contender{subject, base}
 	for _, c := range both {
-		if err := c.send(ctx, max(c.tokens, fewestPerRound), func(i int) int { return i % c.tokens }); err != nil {
+		if err := c.send(ctx, max(c.tokens, checksPerRound), func(i int) int { return i % c.tokens }); err != nil {
 			return err
 		}
 	}
@@ -77,7 +70,7 @@ func (b *bench) compare(ctx context.Context, r *rig.Rig, subject, base contender
 	for round := range b.count(cpuRounds) {
 		for turn := range both {
 			i := (round + turn) % 2
-			cost, err := both[i].cost(ctx, max(b.count(checksPerRound), fewestPerRound))
+			cost, err := both[i].cost(ctx, checksPerRound)
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,50 @@
+package bounded
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestAnItemEndsOnTimeAndItsRoomIsFreed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := New[int](1<<20, func(int) { t.Error("an item was dropped for lack of room") })
+		for i := range 3 * sweepSize {
+			m.Put(i, i, 10, time.Minute)
+		}
+		time.Sleep(time.Minute - 1)
+		if got, _ := m.Get(7); got != 7 {
+			t.Errorf("got %d before its time", got)
+		}
+		time.Sleep(1)
+		if _, found := m.Get(7); found {
+			t.Error("it outlived its time")
+		}
+		if time.Sleep(2 * sweepInterval); m.Bytes() != 0 {
+			t.Errorf("%d bytes are still held", m.Bytes())
+		}
+	})
+}
+
+func TestAFloodStaysWithinTheLimitAndSparesWhatIsInUseOrNew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const room, steady, flood = 10_000, 100, 50_000
+		dropped := 0
+		m := New[int](room, func(int) { dropped++ })
+		for i := range steady {
+			m.Put(-1-i, 0, 1, time.Hour)
+		}
+		for i := range flood {
+			time.Sleep(time.Millisecond)
+			m.Put(i, 0, 1, time.Hour)
+			_, isNewKept := m.Get(max(i-500, 0))
+			_, isSteadyKept := m.Get(-1 - i%steady)
+			if !isNewKept || !isSteadyKept || m.Bytes() > room {
+				t.Fatalf("after %d: a new item is kept: %t, one in use: %t, with %d bytes", i, isNewKept, isSteadyKept, m.Bytes())
+			}
+		}
+		if dropped != steady+flood-room {
+			t.Errorf("%d drops were reported", dropped)
+		}
+	})
+}

@@ -52,8 +52,11 @@ func recordConfigs(t *testing.T, folder string) {
 }
 
 // wholeConfig makes a whole file of a fragment, or of the chart's values. It reports false for YAML
-// that is not the bridge's, such as Envoy's.
+// that is not the bridge's, such as Envoy's, and for the files of a directory of teams, which are not valid alone.
 func wholeConfig(t *testing.T, text string) (string, bool) {
+	if regexp.MustCompile(`# envoy\.yaml|^# routes/|directory:`).MatchString(text) {
+		return "", false
+	}
 	var keys map[string]yaml.Node
 	harness.Must(t, yaml.Unmarshal([]byte(text), &keys))
 	if config, ok := keys["config"]; ok {

@@ -34,13 +34,20 @@ func TestAFloodStaysWithinTheLimitAndSparesWhatIsInUseOrNew(t *testing.T) {
 		for i := range steady {
 			m.Put(-1-i, 0, 1, time.Hour)
 		}
+		for i := range steady * maxUses {
+			time.Sleep(newFor / steady)
+			m.Get(-1 - i%steady)
+		}
+		// The flood fills the map in 100 s, and each steady item is used every 200 s.
 		for i := range flood {
-			time.Sleep(time.Millisecond)
+			time.Sleep(10 * time.Millisecond)
 			m.Put(i, 0, 1, time.Hour)
-			_, isNewKept := m.Get(max(i-500, 0))
-			_, isSteadyKept := m.Get(-1 - i%steady)
-			if !isNewKept || !isSteadyKept || m.Bytes() > room {
-				t.Fatalf("after %d: a new item is kept: %t, one in use: %t, with %d bytes", i, isNewKept, isSteadyKept, m.Bytes())
+			wanted := max(i-100, 0)
+			if i%200 == 0 {
+				wanted = -1 - i/200%steady
+			}
+			if _, isKept := m.Get(wanted); !isKept || m.Bytes() > room {
+				t.Fatalf("after %d items, item %d is kept: %t, with %d bytes", i, wanted, isKept, m.Bytes())
 			}
 		}
 		if dropped != steady+flood-room {

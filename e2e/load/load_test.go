@@ -76,9 +76,11 @@ func (p program) playsScenario(t *testing.T, name string) {
 		holds = func(r loadtest.Report) bool {
 			return r.DroppedBy["empty 403"] == r.Dropped && r.Dropped == r.Rig.FailedChecks && r.Dropped > 0
 		}
+	case "steady":
+		holds = func(r loadtest.Report) bool { return oneExchangeEach(r) && r.WarmedTokens == 100 }
 	case "stampede":
 		args = append(args, "--burst", "60", "--cold", "1")
-		holds = func(r loadtest.Report) bool { return oneExchangeEach(r) && r.Tokens == 3 }
+		holds = func(r loadtest.Report) bool { return oneExchangeEach(r) && r.Tokens == 3 && r.WarmedTokens == 0 }
 	case "expiry-wave":
 		holds = func(r loadtest.Report) bool { return allDelivered(r) && r.Rig.Exchanges > r.Tokens }
 	case "rolling-restart", "redis-stall", "redis-failover":

@@ -31,6 +31,10 @@ func (r *Report) rows() []row {
 		}
 		return strings.Join(parts, ", ")
 	}
+	var warmed string
+	if r.WarmedTokens > 0 {
+		warmed = fmt.Sprintf("%d of them warmed before the run", r.WarmedTokens)
+	}
 	rows := []row{
 		{"requests", fmt.Sprintf("%d a second, %.1f s in all", r.Rate, r.Seconds), r.Requests},
 		{"delivered", "", r.Delivered},
@@ -39,7 +43,7 @@ func (r *Report) rows() []row {
 		{"damaged", detail(r.DamagedBy), r.Damaged},
 		{"unavoidable", detail(r.UnavoidableBy), r.Unavoidable},
 		{"redirects", "", r.Redirects},
-		{"tokens", "", r.Tokens},
+		{"tokens", warmed, r.Tokens},
 	}
 	if r.Rig != nil {
 		rows = append(rows,
@@ -75,6 +79,12 @@ func (r *Report) WriteText(w io.Writer) error {
 	line("cold", r.Cold)
 	line("warm", r.Warm)
 	table.Flush()
+	if len(r.Faults) > 0 {
+		text.WriteString("\nfaults\n")
+	}
+	for _, fault := range r.Faults {
+		fmt.Fprintf(&text, "%6.1f s  %s\n", fault.At, fault.What)
+	}
 	_, err := fmt.Fprintf(w, "%s\n%s\n", &text, r.Verdict())
 	return err
 }
@@ -89,12 +99,12 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		return err
 	}
 	c := LatencyChart(r.Timeline)
-	for _, fault := range r.Faults {
-		c.Marks = append(c.Marks, chart.Mark{X: fault.At, Label: fault.What})
+	for i, fault := range r.Faults {
+		c.Marks = append(c.Marks, chart.Mark{X: fault.At, Label: fmt.Sprintf("%d. %s", i+1, fault.What)})
 	}
 	return page.Execute(w, struct {
 		*Report
-		Rows  []row
-		Chart template.HTML
-	}{r, r.rows(), template.HTML(c.SVG())}) // SVG escapes its text
+		Rows         []row
+		Wide, Narrow template.HTML
+	}{r, r.rows(), template.HTML(c.SVG()), template.HTML(c.NarrowSVG())}) // the chart escapes its text
 }

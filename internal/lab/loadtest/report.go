@@ -29,10 +29,12 @@ type Report struct {
 	DamagedBy     map[string]int `json:"damagedBy"`
 	UnavoidableBy map[string]int `json:"unavoidableBy"`
 
-	Redirects int     `json:"redirects"`
-	Tokens    int     `json:"tokens"`
-	Cold      Latency `json:"cold"`
-	Warm      Latency `json:"warm"`
+	Redirects int `json:"redirects"`
+	Tokens    int `json:"tokens"`
+	// WarmedTokens is how many of Tokens were exchanged before the run.
+	WarmedTokens int     `json:"warmedTokens"`
+	Cold         Latency `json:"cold"`
+	Warm         Latency `json:"warm"`
 	// Rig is nil for a user's own gateway.
 	Rig *RigCounts `json:"rig,omitempty"`
 

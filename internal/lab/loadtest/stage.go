@@ -23,6 +23,7 @@ type Stage struct {
 	rig      *rig.Rig
 	tokens   *pool
 	progress io.Writer
+	warmed   int
 }
 
 // NewStage returns a stage on r. progress may be nil.
@@ -49,6 +50,7 @@ func (s *Stage) Warm() error {
 			return nil
 		})
 	}
+	s.warmed = warmTokens
 	return group.Wait()
 }
 
@@ -92,6 +94,7 @@ func (s *Stage) play(ctx context.Context, scenario Scenario, load Load) (*Report
 	}
 	exchanges := s.rig.Provider.Stats().Exchanges
 	report.Rig = &RigCounts{exchanges, float64(exchanges) / float64(max(report.Tokens, 1)), failed - failedBefore}
+	report.WarmedTokens = s.warmed
 	report.Name, report.About, report.Faults = scenario.Name, scenario.About, append(report.Faults, script.faults...)
 	if report.Rig.FailedChecks > report.Dropped+report.Unavoidable {
 		report.fail(fmt.Sprintf("Envoy counts %d failed Checks, more than the clients saw", report.Rig.FailedChecks))

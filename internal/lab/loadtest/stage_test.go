@@ -3,6 +3,7 @@ package loadtest
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -85,6 +86,21 @@ func TestLatencyIsKeptApartByTemperatureAndByWhenTheRequestWasDue(t *testing.T) 
 	}
 }
 
+func TestTextAndPageListTheFaultsAndTheTokensThatWereWarmed(t *testing.T) {
+	r := Report{Tokens: 130, WarmedTokens: 100, Faults: []Fault{{1.5, "Redis frozen"}}}
+	var text, page strings.Builder
+	if err := errors.Join(r.WriteText(&text), r.WriteHTML(&page)); err != nil {
+		t.Fatal(err)
+	}
+	for _, got := range []string{text.String(), page.String()} {
+		for _, want := range []string{"100 of them warmed before the run", "1.5 s", "Redis frozen"} {
+			if !strings.Contains(got, want) {
+				t.Errorf("want %q in\n%s", want, got)
+			}
+		}
+	}
+}
+
 func TestThePageMarksFaultsAndKeepsTextAsText(t *testing.T) {
 	const markup = "<script>x</script>"
 	r := Report{Name: markup, DeniedBy: map[string]int{markup: 1}, Faults: []Fault{{1, "killed " + markup}}, Timeline: []Step{{Failed: 1}}}
@@ -92,7 +108,11 @@ func TestThePageMarksFaultsAndKeepsTextAsText(t *testing.T) {
 	if err := r.WriteHTML(&page); err != nil {
 		t.Fatal(err)
 	}
-	for text, want := range map[string]bool{">killed &lt;script&gt;": true, ">failed</text>": true, "<script": false, "NaN": false, "Inf": false} {
+	for text, want := range map[string]bool{
+		">1. killed &lt;script&gt;": true, "<li>At 1.0 s: killed &lt;script&gt;": true, ">failed</text>": true, "log scale</text>": true,
+		"<dt>cold": true, "<dt>warm": true, "<dt>damaged": true, "<dt>unavoidable": true,
+		"<script": false, "NaN": false, "Inf": false, "before the run": false,
+	} {
 		if strings.Contains(page.String(), text) != want {
 			t.Errorf("holds %q: want %t in\n%s", text, want, &page)
 		}

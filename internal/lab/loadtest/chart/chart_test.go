@@ -16,7 +16,7 @@ func TestEachPowerOfTenIsOneEqualStepUp(t *testing.T) {
 	if err := xml.Unmarshal([]byte(c.SVG()), &svg); err != nil {
 		t.Fatal(err)
 	}
-	if want := "M60.0,330.0 L430.0,240.0 M800.0,150.0"; svg.Line.Points != want || svg.Title != c.Title {
+	if want := "M60.0,324.0 L430.0,234.0 M800.0,144.0"; svg.Line.Points != want || svg.Title != c.Title {
 		t.Errorf("got %+v, want points %s", svg, want)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"math"
+	"strconv"
 	"strings"
 )
 
@@ -11,7 +12,7 @@ func (p *plot) axes(xLabel, yLabel string) {
 	const grid, centred = `stroke="#d8dee4"`, `text-anchor="middle"`
 	for power := p.yLow; power <= p.yHigh; power++ {
 		v := math.Pow(10, power)
-		p.line(left, p.y(v), right, p.y(v), grid)
+		p.line(left, p.y(v), p.right(), p.y(v), grid)
 		p.text(left-8, p.y(v)+4, `text-anchor="end"`, fmt.Sprintf("%.6g", v))
 	}
 	for i := range int(math.Round(p.xMax/p.xStep)) + 1 {
@@ -19,8 +20,8 @@ func (p *plot) axes(xLabel, yLabel string) {
 		p.line(p.x(v), bottom, p.x(v), bottom+5, grid)
 		p.text(p.x(v), bottom+20, centred, fmt.Sprintf("%.6g", v))
 	}
-	p.text((left+right)/2, bottom+40, centred, xLabel)
-	p.text(left-8, top-16, `text-anchor="end"`, yLabel)
+	p.text((left+p.right())/2, bottom+40, centred, xLabel)
+	p.text(4, top-14, "", yLabel+", log scale")
 }
 
 func (p *plot) series(s Series) {
@@ -60,18 +61,29 @@ func (p *plot) mark(m Mark, index int) {
 	x, y := p.x(m.X), top+14+float64(index%3)*15
 	p.line(x, top, x, bottom, `stroke="#59636e" stroke-dasharray="2 3"`)
 	const halo = `stroke="#fff" stroke-width="4" paint-order="stroke"`
-	if x > right-200 {
-		p.text(x-5, y, halo+` text-anchor="end"`, m.Label)
+	label := strconv.Itoa(index + 1)
+	if p.markLabels {
+		label = m.Label
+	}
+	if x+textWidth(label) > p.right() {
+		p.text(x-5, y, halo+` text-anchor="end"`, label)
 	} else {
-		p.text(x+5, y, halo, m.Label)
+		p.text(x+5, y, halo, label)
 	}
 }
 
 func (p *plot) key(name, style string) {
-	p.line(p.legend, 40, p.legend+20, 40, style)
-	p.text(p.legend+26, 44, "", name)
-	p.legend += 46 + 7*float64(len(name))
+	width := 26 + textWidth(name)
+	if p.legendX+width > p.width {
+		p.legendX, p.legendY = left, p.legendY+20
+	}
+	p.line(p.legendX, p.legendY, p.legendX+20, p.legendY, style)
+	p.text(p.legendX+26, p.legendY+4, "", name)
+	p.legendX += width + 20
 }
+
+// textWidth is an estimate, since the font is the reader's.
+func textWidth(text string) float64 { return 7 * float64(len(text)) }
 
 func (p *plot) line(x1, y1, x2, y2 float64, style string) {
 	fmt.Fprintf(p, `<line x1="%.1f" y1="%.1f" x2="%.1f" y2="%.1f" %s/>`+"\n", x1, y1, x2, y2, style)

@@ -23,7 +23,8 @@ func TestDistArchives(t *testing.T) {
 	harness.Must(t, err)
 
 	name := func(platform string) string { return "authzbridge_" + version + "_" + platform }
-	binary := func(platform string) string { return filepath.Join(unpacked, name(platform), "authzbridge") }
+	binary := func(platform, program string) string { return filepath.Join(unpacked, name(platform), program) }
+	programs, native := []string{"authzbridge", "loadtest"}, runtime.GOOS+"_"+runtime.GOARCH
 
 	for _, platform := range []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"} {
 		t.Run(platform+" matches its checksum and holds the licence", func(t *testing.T) {
@@ -43,30 +44,44 @@ func TestDistArchives(t *testing.T) {
 
 	t.Run("the Linux binaries are static and for their machines", func(t *testing.T) {
 		for platform, want := range map[string]elf.Machine{"linux_amd64": elf.EM_X86_64, "linux_arm64": elf.EM_AARCH64} {
-			if got := wantStatic(t, binary(platform)); got != want {
-				t.Errorf("%s is for %s", platform, got)
+			for _, program := range programs {
+				if got := wantStatic(t, binary(platform, program)); got != want {
+					t.Errorf("%s of %s is for %s", program, platform, got)
+				}
 			}
 		}
 	})
 
 	t.Run("the macOS binaries are for their machines", func(t *testing.T) {
 		for platform, want := range map[string]macho.Cpu{"darwin_amd64": macho.CpuAmd64, "darwin_arm64": macho.CpuArm64} {
-			file, err := macho.Open(binary(platform))
-			harness.Must(t, err)
-			if file.Cpu != want {
-				t.Errorf("%s is for %s", platform, file.Cpu)
+			for _, program := range programs {
+				file, err := macho.Open(binary(platform, program))
+				harness.Must(t, err)
+				if file.Cpu != want {
+					t.Errorf("%s of %s is for %s", program, platform, file.Cpu)
+				}
+				file.Close()
 			}
-			file.Close()
 		}
 	})
 
 	t.Run("this machine's binary serves a cold request outside the checkout", func(t *testing.T) {
-		native := binary(runtime.GOOS + "_" + runtime.GOARCH)
-		wantVersion(t, exec.Command(native, "version"))
+		bridge := binary(native, "authzbridge")
+		wantVersion(t, exec.Command(bridge, "version"))
 
-		r, err := rig.Start(rig.Options{Binary: native})
+		r, err := rig.Start(rig.Options{Binary: bridge})
 		harness.Must(t, err)
 		defer r.Close()
 		coldRequest(t, r, r.Envoy.Address, "localhost", 3)
+	})
+
+	t.Run("this machine's loadtest drives a gateway outside the checkout", func(t *testing.T) {
+		r := harness.Start(t, rig.Options{Binary: binary(native, "authzbridge")})
+		harness.Must(t, r.WriteFile("tokens", r.Provider.APIToken("billing")))
+		cmd := exec.Command(binary(native, "loadtest"), "--url", r.URL(), "--tokens", "tokens", "--rate", "10", "--duration", "1s", "--html", "report.html")
+		cmd.Dir = r.Dir
+		if got := output(t, cmd); !strings.Contains(got, "PASSED") {
+			t.Errorf("loadtest says %q", got)
+		}
 	})
 }

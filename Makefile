@@ -20,9 +20,15 @@ build: ## Build bin/authzbridge
 install: ## Install authzbridge into GOBIN
 	CGO_ENABLED=0 go install -trimpath -ldflags '$(LDFLAGS)' ./cmd/authzbridge
 
+# One build for both programs, with the compiler flags of the tests, so that no package is compiled twice.
+# go build -v names each package as it starts on it, and the loop turns that into a count.
 demo: envoy ## Show a cold request passing real Envoy; KEEP=1 leaves it running
-	@go build -o bin/demo ./cmd/demo
-	@exec bin/demo $(if $(filter-out 0,$(KEEP)),--keep)
+	@echo "Compiling the bridge and the demo. The first time, Go fetches their modules and compiles about 700 packages, which takes minutes."
+	@go build -v -ldflags '-s -w' -o bin/for-demo/ ./cmd/authzbridge ./cmd/demo 2>&1 | \
+		{ n=0; while IFS= read -r line; do \
+			if [[ $$line == *[[:space:]]* ]]; then echo "$$line" >&2; elif (( ++n % 50 == 0 )); then echo "  $$n packages"; fi; \
+		done; }
+	@exec bin/for-demo/demo --binary bin/for-demo/authzbridge $(if $(filter-out 0,$(KEEP)),--keep)
 
 test: test-unit test-e2e ## Run the unit and end-to-end tests, installing Envoy and Redis if needed
 

@@ -5,10 +5,9 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"net/http"
 	"os"
 	"os/signal"
-	"strings"
+	"path/filepath"
 	"syscall"
 
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
@@ -27,9 +26,10 @@ routes:
 
 func main() {
 	keep := flag.Bool("keep", false, "leave it running, and print things to try")
+	binary := flag.String("binary", "", "the `FILE` of the bridge (default: build it)")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *keep)
+	err := run(ctx, *binary, *keep)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)
@@ -37,14 +37,19 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, keep bool) error {
-	fmt.Println("Envoy gives a Check 200 ms. The provider, a stand-in for Kanidm, takes 330 ms.")
+func run(ctx context.Context, binary string, keep bool) error {
+	fmt.Println("Starting Envoy, an identity provider, an application and the bridge.")
 	control, err := rig.Start(rig.Options{Inline: true})
 	if err != nil {
 		return err
 	}
 	defer control.Close()
-	binary, err := rig.Build(control.Dir)
+	if binary == "" {
+		fmt.Println("Compiling the bridge, which takes minutes the first time.")
+		binary, err = rig.Build(control.Dir)
+	} else {
+		binary, err = filepath.Abs(binary) // the rig runs it from another directory
+	}
 	if err != nil {
 		return err
 	}
@@ -54,6 +59,7 @@ func run(ctx context.Context, keep bool) error {
 	}
 	defer r.Close()
 
+	fmt.Println("\nEnvoy gives a Check 200 ms. The provider, a stand-in for Kanidm, takes 330 ms.")
 	for i, s := range steps(control, r) {
 		if err := s.show(i + 1); err != nil {
 			return err
@@ -65,27 +71,6 @@ func run(ctx context.Context, keep bool) error {
 		<-ctx.Done()
 	}
 	return nil
-}
-
-func addLogin(r *rig.Rig) error {
-	people, err := idp.NewZitadel(0, r.URL()+"/_bridge/callback")
-	if err != nil {
-		return err
-	}
-	r.OnClose(people.Stop)
-	r.Config = fmt.Sprintf(config, people.Issuer, idp.ClientSecret)
-	r.App.Override(serveWiki)
-	return nil
-}
-
-func serveWiki(w http.ResponseWriter, r *http.Request) bool {
-	if !strings.HasPrefix(r.URL.Path, "/wiki") {
-		return false
-	}
-	fmt.Fprintf(w, `<!doctype html><title>Wiki</title><body style="font-family: system-ui; margin: 15vh 25vw">
-<h1>You are logged in</h1><p>This page was sent an Authorization header of %d bytes, and a Cookie header of %d.
-<p><a href="/_bridge/logout">Log out</a>`, len(r.Header.Get("Authorization")), len(r.Header.Get("Cookie")))
-	return true
 }
 
 func suggest(r *rig.Rig) {

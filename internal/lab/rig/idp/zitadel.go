@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zitadel/oidc/v3/example/server/exampleop"
@@ -26,9 +27,11 @@ const (
 type Zitadel struct {
 	Issuer string
 
-	server *http.Server
-	mu     sync.Mutex
-	calls  map[string]int
+	server   *http.Server
+	store    zitadelStorage
+	override atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
+	mu       sync.Mutex
+	calls    map[string]int
 }
 
 // NewZitadel starts a provider whose client may log in with redirectURIs. Its access tokens are JWTs
@@ -40,8 +43,8 @@ func NewZitadel(lifetime time.Duration, redirectURIs ...string) (*Zitadel, error
 	}
 	z := &Zitadel{Issuer: "http://" + listener.Addr().String(), calls: map[string]int{}}
 	clients := map[string]*storage.Client{ClientID: storage.WebClient(ClientID, ClientSecret, redirectURIs...)}
-	store := zitadelStorage{storage.NewStorageWithClients(storage.NewUserStore(z.Issuer), clients), cmp.Or(lifetime, 5*time.Minute)}
-	handler := exampleop.SetupServer(z.Issuer, store, slog.New(slog.DiscardHandler), true)
+	z.store = zitadelStorage{storage.NewStorageWithClients(storage.NewUserStore(z.Issuer), clients), cmp.Or(lifetime, 5*time.Minute)}
+	handler := exampleop.SetupServer(z.Issuer, z.store, slog.New(slog.DiscardHandler), true)
 
 	z.server = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		z.mu.Lock()
@@ -50,7 +53,9 @@ func NewZitadel(lifetime time.Duration, redirectURIs ...string) (*Zitadel, error
 			z.calls["id_token_hint"]++
 		}
 		z.mu.Unlock()
-		handler.ServeHTTP(w, r)
+		if handle := z.override.Load(); handle == nil || !(*handle)(w, r) {
+			handler.ServeHTTP(w, r)
+		}
 	})}
 	go z.server.Serve(listener) //nolint:errcheck // it ends with Stop
 	return z, nil
@@ -58,6 +63,17 @@ func NewZitadel(lifetime time.Duration, redirectURIs ...string) (*Zitadel, error
 
 // Stop closes the provider.
 func (z *Zitadel) Stop() { z.server.Close() }
+
+// Override has handle see each request first. It reports whether it has answered.
+func (z *Zitadel) Override(handle func(http.ResponseWriter, *http.Request) bool) {
+	z.override.Store(&handle)
+}
+
+// AwaitsLogin reports whether the authorization request with this ID can still be finished.
+func (z *Zitadel) AwaitsLogin(ctx context.Context, id string) bool {
+	_, err := z.store.AuthRequestByID(ctx, id)
+	return err == nil
+}
 
 // Calls returns how many requests have come for a grant type, or else for a path. "id_token_hint"
 // counts those that have one in a form.

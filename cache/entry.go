@@ -53,7 +53,7 @@ const headerSize = 1 + 1 + 8 + 8
 func (c *Cache) seal(key Key, e Entry) []byte {
 	header := append(make([]byte, 0, headerSize), formatVersion, byte(e.Kind))
 	header = appendTime(appendTime(header, e.Expires), e.RefreshAt)
-	return c.withExtra(key, c.ring.Seal(header, e.Value, key.secret[:], binding(key, header)), e)
+	return withExtra(c.ring.SealWithRider(header, e.Value, key.secret[:], binding(key, header), riderOf(e)))
 }
 
 // open does not look at the time. It reports false for whatever it cannot read.
@@ -62,12 +62,12 @@ func (c *Cache) open(key Key, sealed []byte) (Entry, bool) {
 	if len(sealed) < headerSize || sealed[0] != formatVersion {
 		return Entry{}, false
 	}
-	value, err := c.ring.Open(sealed[headerSize:], key.secret[:], binding(key, sealed[:headerSize]))
+	value, rider, err := c.ring.OpenWithRider(sealed[headerSize:], key.secret[:], binding(key, sealed[:headerSize]), extra[min(extraHeaderSize, len(extra)):])
 	if err != nil {
 		return Entry{}, false
 	}
 	e := Entry{Kind: Kind(sealed[1]), Value: value, Expires: readTime(sealed[2:]), RefreshAt: readTime(sealed[10:])}
-	e.Origin, e.Extra = c.openExtra(key, extra, sealed)
+	e.Origin, e.Extra = cutOrigin(rider)
 	return e, true
 }
 

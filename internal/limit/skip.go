@@ -3,6 +3,7 @@ package limit
 import (
 	"encoding/binary"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -52,7 +53,14 @@ type refusalWriter struct {
 	refusals []byte
 }
 
+const smallWrite = 8 << 10
+
 func (w *refusalWriter) Write(p []byte) (int, error) {
+	if len(p) < smallWrite {
+		// gRPC does this itself only below 1 KB, and one token is more. Calls that are ready can finish
+		// meanwhile, and their answers then share the next system call.
+		runtime.Gosched()
+	}
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.written.scan(p, func(f frame) {

@@ -82,6 +82,9 @@ func Compile(source string) (*Rule, error) {
 		if issues.Err() != nil {
 			return nil, issues.Err()
 		}
+		if isShortAndLinear(tree) { // counting its steps would take longer than running them
+			return env.Program(tree)
+		}
 		prices := costs{patternSizes: map[string]int{}}
 		return env.Program(tree, cel.CostTracking(prices), cel.CostLimit(maxCost), cel.OptimizeRegex(prices.boundedMatches()))
 	})

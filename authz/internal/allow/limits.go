@@ -2,6 +2,7 @@ package allow
 
 import (
 	"regexp"
+	"slices"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -79,6 +80,18 @@ func (c costs) boundedMatches() *interpreter.RegexOptimization {
 		}), err
 	}
 	return &interpreter.RegexOptimization{Function: overloads.Matches, RegexIndex: 1, Factory: factory}
+}
+
+// isShortAndLinear reports whether a rule has only a few steps, none of which builds a value or does more
+// than read its arguments once. Such a rule needs no cost limit.
+func isShortAndLinear(tree *cel.Ast) bool {
+	const maxNodes = 40
+	nodes := ast.MatchDescendants(ast.NavigateAST(tree.NativeRep()), ast.AllMatcher())
+	return len(nodes) <= maxNodes && !slices.ContainsFunc(nodes, func(e ast.NavigableExpr) bool {
+		return e.Kind() == ast.ComprehensionKind || e.Kind() == ast.CallKind && !isCall(e,
+			operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.Equals, operators.NotEquals,
+			operators.In, operators.Index, overloads.StartsWith, overloads.EndsWith)
+	})
 }
 
 // refuseUnbounded reports the forms in which a single step could do any amount of work, as a step is

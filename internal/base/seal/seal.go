@@ -15,6 +15,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
+	"sync"
 	"sync/atomic"
 )
 
@@ -39,7 +41,11 @@ type Ring struct {
 	keys    atomic.Pointer[[]ringKey]
 }
 
-type ringKey struct{ id, secret []byte }
+type ringKey struct {
+	id []byte
+	// macs holds HMACs under the key's secret. To make one costs more than to use it.
+	macs *sync.Pool
+}
 
 // NewKey returns a random ring key.
 func NewKey() []byte {
@@ -67,9 +73,10 @@ func (r *Ring) SetKeys(keys [][]byte) error {
 		if len(key) != KeySize {
 			return fmt.Errorf("key %d has %d bytes, want %d", i, len(key), KeySize)
 		}
+		secret := derive(hmac.New(sha256.New, key), []byte("purpose "), []byte(r.purpose))
 		derived[i] = ringKey{
-			id:     derive(key, []byte("id"), nil)[:idSize],
-			secret: derive(key, []byte("purpose "), []byte(r.purpose)),
+			id:   derive(hmac.New(sha256.New, key), []byte("id"), nil)[:idSize],
+			macs: &sync.Pool{New: func() any { return hmac.New(sha256.New, secret) }},
 		}
 	}
 	r.keys.Store(&derived)
@@ -78,13 +85,30 @@ func (r *Ring) SetKeys(keys [][]byte) error {
 
 // Seal appends to dst a box that opens only with the same secret and context.
 func (r *Ring) Seal(dst, plaintext, secret, context []byte) []byte {
+	box, _ := r.SealWithRider(dst, plaintext, secret, context, nil)
+	return box
+}
+
+// SealWithRider also seals rider, if there is one, under the box's own key. The box opens without its
+// rider, and the rider only with that very box, at far less cost than a second box would have.
+func (r *Ring) SealWithRider(dst, plaintext, secret, context, rider []byte) (box, sealedRider []byte) {
 	key := (*r.keys.Load())[0]
 	nonce := make([]byte, nonceSize)
 	rand.Read(nonce)
+	aead := key.aead(nonce, secret)
+	if len(rider) > 0 {
+		sealedRider = aead.Seal(nil, riderNonce(nonce), rider, nil)
+	}
+	box = make([]byte, 0, len(dst)+idSize+nonceSize+len(plaintext)+tagSize)
+	box = append(append(append(box, dst...), key.id...), nonce...)
+	return aead.Seal(box, nonce, plaintext, context), sealedRider
+}
 
-	out := make([]byte, 0, len(dst)+idSize+nonceSize+len(plaintext)+tagSize)
-	out = append(append(append(out, dst...), key.id...), nonce...)
-	return key.aead(nonce, secret).Seal(out, nonce, plaintext, context)
+// riderNonce differs from the box's, which is the only other that their key ever meets.
+func riderNonce(nonce []byte) []byte {
+	other := bytes.Clone(nonce)
+	other[0] ^= 1
+	return other
 }
 
 // IsCurrent reports whether box was sealed with the key that seals now.
@@ -92,25 +116,36 @@ func (r *Ring) IsCurrent(box []byte) bool { return bytes.HasPrefix(box, (*r.keys
 
 // Open returns a new copy of the plaintext in box.
 func (r *Ring) Open(box, secret, context []byte) ([]byte, error) {
+	plaintext, _, err := r.OpenWithRider(box, secret, context, nil)
+	return plaintext, err
+}
+
+// OpenWithRider also returns the rider, which is nil if it is absent or another box's.
+func (r *Ring) OpenWithRider(box, secret, context, sealedRider []byte) (plaintext, rider []byte, err error) {
 	if len(box) < idSize+nonceSize+tagSize {
-		return nil, ErrInvalid
+		return nil, nil, ErrInvalid
 	}
 	id, nonce, ciphertext := box[:idSize], box[idSize:idSize+nonceSize], box[idSize+nonceSize:]
 	for _, key := range *r.keys.Load() {
 		if !bytes.Equal(key.id, id) {
 			continue
 		}
-		plaintext, err := key.aead(nonce, secret).Open(nil, nonce, ciphertext, context)
-		if err != nil {
-			return nil, ErrInvalid
+		aead := key.aead(nonce, secret)
+		if plaintext, err = aead.Open(nil, nonce, ciphertext, context); err != nil {
+			return nil, nil, ErrInvalid
 		}
-		return plaintext, nil
+		if len(sealedRider) > 0 {
+			rider, _ = aead.Open(nil, riderNonce(nonce), sealedRider, nil)
+		}
+		return plaintext, rider, nil
 	}
-	return nil, ErrUnknownKey
+	return nil, nil, ErrUnknownKey
 }
 
 func (k ringKey) aead(nonce, secret []byte) cipher.AEAD {
-	key := derive(k.secret, nonce, secret)
+	mac := k.macs.Get().(hash.Hash)
+	defer k.macs.Put(mac)
+	key := derive(mac, nonce, secret)
 	defer clear(key)
 	block, err := aes.NewCipher(key)
 	if err != nil {
@@ -124,8 +159,8 @@ func (k ringKey) aead(nonce, secret []byte) cipher.AEAD {
 }
 
 // derive needs no HKDF extract step, as every key that it is given is uniformly random.
-func derive(key, label, input []byte) []byte {
-	mac := hmac.New(sha256.New, key)
+func derive(mac hash.Hash, label, input []byte) []byte {
+	defer mac.Reset()
 	mac.Write(label)
 	mac.Write(input)
 	return mac.Sum(nil)

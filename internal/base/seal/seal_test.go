@@ -58,3 +58,22 @@ func TestTheFirstKeySealsAndAllOpen(t *testing.T) {
 		t.Errorf("want ErrUnknownKey, got %v", err)
 	}
 }
+
+func TestARiderOpensOnlyWithItsOwnBox(t *testing.T) {
+	ring, err := NewRing("test", [][]byte{NewKey()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	box, rider := ring.SealWithRider(nil, []byte("value"), nil, nil, []byte("rider"))
+	for _, c := range []struct {
+		box  []byte
+		want string
+	}{{box, "rider"}, {ring.Seal(nil, []byte("value"), nil, nil), ""}} {
+		if value, got, err := ring.OpenWithRider(c.box, nil, nil, rider); err != nil || string(value) != "value" || string(got) != c.want {
+			t.Errorf("got %q and %q (%v), want the rider %q", value, got, err, c.want)
+		}
+	}
+	if _, got, _ := ring.OpenWithRider(box, nil, nil, box[idSize+nonceSize:]); got != nil {
+		t.Error("the box opens as its own rider, so the two share a nonce")
+	}
+}

@@ -31,7 +31,7 @@ func (b *bench) overload(ctx context.Context) error {
 	}
 	defer r.Close()
 	first := func(int) int { return 0 }
-	if err := bridge.send(ctx, fewestPerRound, first); err != nil {
+	if err := bridge.send(ctx, checksPerRound, first); err != nil {
 		return err
 	}
 	// Like a gateway's, this connection carries Checks with one timeout.

@@ -8,8 +8,9 @@ TOOLS := $(CURDIR)/.tools
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 FUZZTIME ?= 10s
+LONG_TESTS := ^Test(Doctor|RedisTopology)
 
-.PHONY: help build install demo test test-unit test-e2e fuzz lint envoy redis clean
+.PHONY: help build install demo test test-unit test-e2e test-long fuzz lint envoy redis clean
 
 help: ## List these targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "  %-16s %s\n", $$1, $$2}'
@@ -37,7 +38,10 @@ test-unit: envoy redis
 
 # -count=1: the test cache cannot see the binary that these tests build.
 test-e2e: envoy redis
-	go test -count=1 -timeout 20m ./e2e
+	go test -count=1 -timeout 20m -skip '$(LONG_TESTS)' ./e2e
+
+test-long: envoy redis ## Run the long end-to-end scenarios: doctor's diagnoses, and Redis Sentinel and Cluster
+	go test -count=1 -timeout 20m -run '$(LONG_TESTS)' ./e2e
 
 fuzz: ## Fuzz every parser for FUZZTIME each
 	@git grep -Eo '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \

@@ -42,7 +42,7 @@ routes:
 				{Token: ada, Method: http.MethodPost, Header: tenant("red")}, {Token: ada, Method: http.MethodPost},
 				{Token: token("bob", "c")}, {Token: token("eve")}, // the issued token has a group that would do
 			}
-			for _, path := range strings.Fields(`/admin/x /admin/ /ADMIN/x /%61dmin/x /admin%2Fx //admin/x /admin;v=1/x /admin%5Cx /;%2F/admin/x /secret /secret/ /secret;x /%C5%BFecret /secret?x`) {
+			for path := range strings.FieldsSeq(`/admin/x /admin/ /ADMIN/x /%61dmin/x /admin%2Fx //admin/x /admin;v=1/x /admin%5Cx /;%2F/admin/x /secret /secret/ /secret;x /%C5%BFecret /secret?x`) {
 				refused = append(refused, rig.Call{Token: ada, Target: path})
 			}
 			for _, call := range refused {

@@ -25,11 +25,13 @@ jobs:
           - lint
           - lint-kubernetes
           - test
+          - test-long
           - demo
           - test-compat
           - test-interop
           - test-browser
           - test-keycloak
+          - test-sidecar
           - test-gateways
           - lint-gateways
           - test-valkey

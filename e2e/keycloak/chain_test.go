@@ -23,7 +23,7 @@ func (r *realm) trust(t *testing.T, issuer, jwksURL, subject string) {
 	r.admin(t, http.MethodPost, "/identity-provider/instances", fmt.Sprintf(`{"alias": "home", "providerId": "jwt-authorization-grant", "config": {
 		"issuer": %q, "useJwksUrl": "true", "jwksUrl": %q, "jwtAuthorizationGrantEnabled": "true"}}`, issuer, jwksURL))
 	r.admin(t, http.MethodPost, "/users/"+r.personID(t)+"/federated-identity/home", fmt.Sprintf(`{"userId": %q, "userName": %[1]q}`, subject))
-	r.editClient(t, "bridge", `{"serviceAccountsEnabled": true,
+	r.editBridge(t, `{"serviceAccountsEnabled": true,
 		"attributes": {"oauth2.jwt.authorization.grant.enabled": "true", "oauth2.jwt.authorization.grant.idp": "home"}}`)
 }
 

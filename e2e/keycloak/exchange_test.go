@@ -52,7 +52,7 @@ func (k *keycloak) testExchange(t *testing.T) {
 func (k *keycloak) testClientAuthentication(t *testing.T) {
 	cert := k.ca.Issue(t, "bridge")
 	trustKey := func(t *testing.T, r *realm) {
-		r.editClient(t, "bridge", fmt.Sprintf(`{"clientAuthenticatorType": "client-jwt", "attributes": {"jwt.credential.certificate": %q}}`,
+		r.editBridge(t, fmt.Sprintf(`{"clientAuthenticatorType": "client-jwt", "attributes": {"jwt.credential.certificate": %q}}`,
 			base64.StdEncoding.EncodeToString(cert.Leaf.Raw)))
 	}
 	for name, change := range map[string]setUp{
@@ -68,7 +68,7 @@ func (k *keycloak) testClientAuthentication(t *testing.T) {
 		},
 		"mtls": func(t *testing.T, r *realm) []string {
 			r.issuer = k.tlsOrigin + "/realms/" + r.name
-			r.editClient(t, "bridge", `{"clientAuthenticatorType": "client-x509", "attributes": {"x509.subjectdn": "CN=bridge"}}`)
+			r.editBridge(t, `{"clientAuthenticatorType": "client-x509", "attributes": {"x509.subjectdn": "CN=bridge"}}`)
 			return []string{secretLine, fmt.Sprintf("tls: {caFile: %s, certFile: %s, keyFile: %s}", k.ca.CertFile, cert.CertFile, cert.KeyFile)}
 		},
 	} {

@@ -76,7 +76,7 @@ func arrivesAt(t *testing.T, tab *browser.Tab, address string) {
 func (k *keycloak) testRefresh(t *testing.T) {
 	g := k.startGateway(t, rig.Options{Replicas: 3, Redis: true}, func(t *testing.T, r *realm) []string {
 		r.admin(t, http.MethodPut, "", `{"accessTokenLifespan": 6}`)
-		r.editClient(t, "bridge", `{"attributes": {"backchannel.logout.url": ""}}`) // so that only a refresh finds out
+		r.editBridge(t, `{"attributes": {"backchannel.logout.url": ""}}`) // so that only a refresh finds out
 		return nil
 	})
 	visit := g.logIn(t)

@@ -25,7 +25,7 @@ func inConfig(pairs ...string) setUp { return func(*testing.T, *realm) []string 
 
 func inBridgeClient(change string, pairs ...string) setUp {
 	return func(t *testing.T, r *realm) []string {
-		r.editClient(t, "bridge", change)
+		r.editBridge(t, change)
 		return pairs
 	}
 }

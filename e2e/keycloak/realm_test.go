@@ -88,10 +88,10 @@ func (r *realm) personID(t *testing.T) string {
 	return r.list(t, "/users?username="+username)[0].ID
 }
 
-// editClient replaces the settings that change names, and keeps the rest.
-func (r *realm) editClient(t *testing.T, clientID, change string) {
+// editBridge replaces the settings of the client "bridge" that change names, and keeps the rest.
+func (r *realm) editBridge(t *testing.T, change string) {
 	t.Helper()
-	r.admin(t, http.MethodPut, "/clients/"+r.clientNamed(t, clientID).ID, change)
+	r.admin(t, http.MethodPut, "/clients/"+r.clientNamed(t, "bridge").ID, change)
 }
 
 func (r *realm) removeMappers(t *testing.T, clientID string) {

@@ -83,7 +83,7 @@ func (r *realm) trustServiceAccount(t *testing.T, servers *rig.Rig) string {
 	kubectl("create serviceaccount orders --namespace=shop")
 
 	r.admin(t, http.MethodPost, "/identity-provider/instances", fmt.Sprintf(`{"alias": "cluster", "providerId": "kubernetes", "config": {"issuer": "https://%s"}}`, cluster.Address))
-	r.editClient(t, "bridge", `{"serviceAccountsEnabled": true, "clientAuthenticatorType": "federated-jwt",
+	r.editBridge(t, `{"serviceAccountsEnabled": true, "clientAuthenticatorType": "federated-jwt",
 		"attributes": {"jwt.credential.issuer": "cluster", "jwt.credential.sub": "system:serviceaccount:shop:orders"}}`)
 	return kubectl("create token orders --namespace=shop --duration=10m --audience=" + r.issuer)
 }

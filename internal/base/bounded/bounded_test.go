@@ -12,11 +12,11 @@ func TestAnItemEndsOnTimeAndItsRoomIsFreed(t *testing.T) {
 		for i := range 3 * sweepSize {
 			m.Put(i, i, 10, time.Minute)
 		}
-		time.Sleep(time.Minute - 1)
+		time.Sleep(time.Minute - time.Nanosecond)
 		if got, _ := m.Get(7); got != 7 {
 			t.Errorf("got %d before its time", got)
 		}
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		if _, found := m.Get(7); found {
 			t.Error("it outlived its time")
 		}

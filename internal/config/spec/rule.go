@@ -18,7 +18,8 @@ func (r *Rule) read(n node) {
 		return
 	}
 	// A block keeps its line breaks, so a mistake can be traced to its line of the file.
-	blankLines := strings.Count(n.yaml.Value[:strings.Index(n.yaml.Value, string(*r))], "\n")
+	before, _, _ := strings.Cut(n.yaml.Value, string(*r))
+	blankLines := strings.Count(before, "\n")
 	for i := range min(strings.Count(string(*r), "\n")+1, 1000) {
 		n.doc.lines[field.Line(n.path, i+1)] = n.yaml.Line + blankLines + i + 1
 	}

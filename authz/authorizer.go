@@ -64,7 +64,7 @@ func New(opts Options, config Config) (*Authorizer, error) {
 	a := &Authorizer{
 		cache: opts.Cache, sessions: opts.Sessions, audits: opts.Audit != nil,
 		held: new(held.Pool), clocks: new(timing.Clocks), rush: new(timing.Rush), postponed: new(postponed),
-		profiles: bounded.New[profileKey, *profile](profileBytes, nil),
+		profiles: bounded.New[profileKey, *profile](opts.Cache.MaxBytes()/profileShare, nil),
 	}
 	if err := a.Update(config); err != nil {
 		return nil, err

@@ -1,6 +1,8 @@
 package authz
 
 import (
+	"strings"
+
 	"github.com/authzbridge/authzbridge/authz/internal/telemetry"
 	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
@@ -22,7 +24,7 @@ func (s *snapshot) namesCallers() bool { return s.audits || s.Check.Metadata }
 func callerOf(sources claims.Sources) Caller {
 	text := func(set claims.Set, name string) string {
 		value := set.Text(name)
-		return value[:min(len(value), maxCallerBytes)]
+		return strings.Clone(value[:min(len(value), maxCallerBytes)]) // it is kept, and the rest must not be
 	}
 	var c Caller
 	for _, set := range sources {

@@ -83,8 +83,10 @@ type claimHeaders struct {
 func (s *snapshot) claimHeadersFor(rt *route, g Grant) *claimHeaders {
 	var issued documents
 	var sum digest
-	if g.Identity != "" && rt.exchangesCaller() { // otherwise they are the caller's, or not about the caller
+	if g.Identity != "" && g.Token != g.Identity && !rt.LendsOwnToken() { // otherwise they are the caller's, or not about the caller
 		issued = issuedDocuments(g)
+	}
+	if issued.tokens[0] != "" && rt.Exchange != nil { // a session's own token is in the profile's key already
 		sum = issued.digest()
 	}
 	if known := g.caller.headers; known != nil && known.issued == sum {

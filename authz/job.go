@@ -32,7 +32,7 @@ type exchangeJob struct {
 }
 
 func (a *Authorizer) newExchangeJob(rt *route, r *Request, subject exchangeSubject) *exchangeJob {
-	return &exchangeJob{a, rt, strings.Clone(subject.token), r.ID(), subject.idToken}
+	return &exchangeJob{a, rt, strings.Clone(subject.token), r.ID(), strings.Clone(subject.idToken)}
 }
 
 // queue returns the provider's queue, as the cache sees it.

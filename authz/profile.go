@@ -15,7 +15,8 @@ import (
 // once for each token. What can change is still asked on each request: whether the proof holds, whether
 // the caller has been revoked, and the rule. A reload makes new routes, which find no profiles.
 const (
-	profileBytes = 16 << 20
+	// profileShare is the part of the cache's size that profiles may take besides: a quarter.
+	profileShare = 4
 	profileTTL   = 5 * time.Minute
 	// profileOverhead is roughly the size of a profile with no claims in it.
 	profileOverhead = 800
@@ -38,7 +39,7 @@ type profile struct {
 }
 
 type profileKey struct {
-	route     uint64
+	route     *byte
 	documents digest
 }
 
@@ -67,7 +68,7 @@ func (d documents) digest() (sum digest) {
 	return sum
 }
 
-// describe returns g with the profile of the caller whom trusted describe.
+// describe returns g with its caller's profile, which is made from the claims in trusted.
 func (s *snapshot) describe(rt *route, g Grant, trusted documents) Grant {
 	key := profileKey{rt.id, trusted.digest()}
 	var found bool

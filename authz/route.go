@@ -3,7 +3,6 @@ package authz
 import (
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -76,8 +75,8 @@ const authorization = "authorization"
 // route is a Route that has been checked and put in canonical form.
 type route struct {
 	Route
-	// id is that of no other route in this process. It keeps no replaced route alive, as a pointer would.
-	id             uint64
+	// id stands for the route where a pointer to it would keep a replaced one alive.
+	id             *byte
 	rule           match.Rule
 	allow          *allow.Rule  // nil without Allow
 	cors           *cors.Policy // nil without CORS
@@ -92,11 +91,9 @@ type route struct {
 	reportedClaims sync.Map
 }
 
-var lastRouteID atomic.Uint64
-
 func compileRoute(r Route) (*route, error) {
 	var errs field.Errors
-	rt := &route{Route: r, id: lastRouteID.Add(1)}
+	rt := &route{Route: r, id: new(byte)}
 	if !isRouteName(r.Name) {
 		errs.Add("name", "give the route a name: one line of at most 128 bytes")
 	}

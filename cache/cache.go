@@ -50,7 +50,8 @@ type Options struct {
 
 // Cache is safe for concurrent use. It must be closed.
 type Cache struct {
-	ring *seal.Ring
+	ring     *seal.Ring
+	maxBytes uint64
 
 	tokens    *tier
 	failures  *tier
@@ -85,6 +86,7 @@ func New(opts Options) (*Cache, error) {
 	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	c := &Cache{
 		ring:         ring,
+		maxBytes:     size,
 		tokens:       newTier(size, nil),
 		failures:     newTier(failureBytes, nil),
 		histories:    newTier(historyBytes, nil),
@@ -122,6 +124,9 @@ func New(opts Options) (*Cache, error) {
 
 // SetKeys replaces the keys. What only a removed key could open becomes a miss.
 func (c *Cache) SetKeys(keys [][]byte) error { return field.Under("keys", c.ring.SetKeys(keys)) }
+
+// MaxBytes returns [Options.MaxBytes], with its default applied.
+func (c *Cache) MaxBytes() uint64 { return c.maxBytes }
 
 // Bytes returns the size of what is held in memory.
 func (c *Cache) Bytes() uint64 { return c.tokens.bytes() + c.failures.bytes() + c.copies.bytes() }

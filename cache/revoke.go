@@ -55,16 +55,18 @@ func (c *Cache) Revoke(ctx context.Context, r Revocation) error {
 		_ = c.readRevocations(ctx, 0) // to know a repeat; if Redis is failing, the next call says so
 	}
 	switch isNew := c.revocations.apply(n); {
-	case c.redis != nil && !isNew && len(c.feed.unpublished) > 0:
+	case c.redis != nil && !isNew && c.feed.owed.Load() > 0:
 		return errors.New("earlier revocations are still waiting for Redis")
 	case c.redis == nil || !isNew:
 		return nil
 	}
-	err := c.redis.breaker.doPatiently(ctx, c.publication(n))
-	if err != nil {
+	c.feed.owed.Add(1)
+	if err := c.redis.breaker.doPatiently(ctx, c.publication(n)); err != nil {
 		c.publishLater(n)
+		return err
 	}
-	return err
+	c.feed.owed.Add(-1)
+	return nil
 }
 
 // Revoked reports whether a revocation has ended what has this origin. It never asks Redis.

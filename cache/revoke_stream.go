@@ -29,6 +29,8 @@ type revocationFeed struct {
 	// current is when the last read that reached the end began, in Unix nanoseconds.
 	current     atomic.Int64
 	unpublished chan notice
+	// owed counts the revocations that Redis has yet to take, those being sent included.
+	owed atomic.Int64
 }
 
 func newRevocationFeed() *revocationFeed {
@@ -55,6 +57,7 @@ func (c *Cache) publishLater(n notice) {
 	select {
 	case c.feed.unpublished <- n:
 	default: // it holds on this replica only, and the caller has been told of the failure
+		c.feed.owed.Add(-1)
 	}
 }
 
@@ -68,6 +71,7 @@ func (c *Cache) syncRevocations(ctx context.Context) error {
 			c.publishLater(n)
 			return redisError(err)
 		}
+		c.feed.owed.Add(-1)
 	}
 	return c.readRevocations(ctx, 0)
 }

@@ -6,8 +6,9 @@ import (
 	"github.com/authzbridge/authzbridge/internal/base/bounded"
 )
 
-// itemOverhead is roughly what an item costs beyond its sealed bytes: its slot, and the map's spare room.
-const itemOverhead = 200
+// itemOverhead is roughly what an item costs beyond its sealed bytes: its slot, and the room that a map keeps
+// spare once items have come and gone.
+const itemOverhead = 300
 
 // tier is a region of memory that is bounded by bytes.
 type tier struct{ items *bounded.Map[name, item] }

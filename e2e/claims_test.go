@@ -171,3 +171,14 @@ func TestAnEndedSessionLogsInAgainWhileUserInfoIsSlowToFail(t *testing.T) {
 	seesPage(t, v.navigate(rig.Call{Target: "/both"}), http.StatusUnauthorized, "token_rejected")
 	providerSaw(t, r, 2, 0)
 }
+
+func TestASessionsClaimHeadersComeFirstFromTheTokenThatTheApplicationGets(t *testing.T) {
+	r := harness.Start(t, rig.Options{
+		Config:   strings.Replace(wikiConfig, "login: {scopes: [read]}}", "login: {scopes: [read]}, claimHeaders: {X-Role: role}}", 1),
+		Provider: idp.Options{AccessClaims: jwt.MapClaims{"role": "access"}, EditIDToken: func(c jwt.MapClaims) { c["role"] = "id" }},
+	})
+	v := loggedIn(t, r)
+	if echo := v.arrives(rig.Call{}, v.fetch).Echo; echo != nil && echo.Header.Get("X-Role") != "access" {
+		t.Errorf("X-Role is %q", echo.Header.Get("X-Role"))
+	}
+}

@@ -83,12 +83,12 @@ func testChanges(t *testing.T, w *watchers) {
 
 	// It reaches for the other team's host, and its last good version stays.
 	w.wiki.route("api", "hosts: [127.0.0.1], pathPrefix: /load, public: true")
-	w.wiki.awaitStatus("api", "Invalid", `spec.hosts`)
+	w.wiki.awaitStatus("Invalid", `spec.hosts`)
 	w.eachReplica(admin, "token_missing")
 
 	// A replica that never saw the good version cannot tell what it covered.
 	w.wiki.route("api", "hosts: [wiki.test], pathPrefix: /admin, exchnage: {}")
-	w.wiki.awaitStatus("api", "Invalid", `spec.exchnage: unknown key`)
+	w.wiki.awaitStatus("Invalid", `spec.exchnage: unknown key`)
 	harness.Must(t, w.Roll())
 	w.eachReplica(admin, "route_invalid")
 
@@ -101,7 +101,7 @@ func testChanges(t *testing.T, w *watchers) {
 func testStatus(t *testing.T, w *watchers) {
 	stranger := w.newTeam()
 	stranger.route("api", ordersSpec)
-	stranger.awaitStatus("api", "WaitingForTeam", stranger.name)
+	stranger.awaitStatus("WaitingForTeam", stranger.name)
 
 	w.shop.route("api", ordersSpec)
 	mustRun(t, w.shop.kubectl("wait", "--for=condition=Ready", "--timeout=1m", "bridgeroute/api"))
@@ -109,16 +109,16 @@ func testStatus(t *testing.T, w *watchers) {
 		t.Errorf("kubectl shows:\n%s", table)
 	}
 	w.shop.route("api", ordersSpec+`, allow: "claims.sub = 'ada'"`)
-	w.shop.awaitStatus("api", "Invalid", "spec.allow")
+	w.shop.awaitStatus("Invalid", "spec.allow")
 	w.shop.route("api", "hosts: [127.0.0.1], exchange: {provider: absent, scopes: [read]}")
-	w.shop.awaitStatus("api", "WaitingForProvider", "provider absent")
+	w.shop.awaitStatus("WaitingForProvider", "provider absent")
 	w.shop.route("api", ordersSpec)
-	w.shop.awaitStatus("api", "Accepted", "")
+	w.shop.awaitStatus("Accepted", "")
 
 	w.shop.route("other", "host: 127.0.0.1")
-	w.shop.awaitStatus("api", "TeamDenied", "")
+	w.shop.awaitStatus("TeamDenied", "")
 	mustRun(t, w.shop.kubectl("delete", "bridgeroute/other"))
-	w.shop.awaitStatus("api", "Accepted", "")
+	w.shop.awaitStatus("Accepted", "")
 
 	// A write that changes nothing makes no new version, so it is the server's count that shows one.
 	before := statusWrites(t, w.shop)

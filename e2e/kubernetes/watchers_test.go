@@ -98,11 +98,11 @@ type bridgeRoute struct {
 	}
 }
 
-// awaitStatus waits until the status is about the object's newest generation, and says this.
-func (n team) awaitStatus(name, reason, says string) {
+// awaitStatus waits until the status of the object "api" is about its newest generation, and says this.
+func (n team) awaitStatus(reason, says string) {
 	n.t.Helper()
 	harness.Eventually(n.t, 30*time.Second, func() error {
-		o := get[bridgeRoute](n.namespace, "bridgeroute/"+name)
+		o := get[bridgeRoute](n.namespace, "bridgeroute/api")
 		ready := meta.FindStatusCondition(o.Status.Conditions, "Ready")
 		if ready == nil || o.Status.ObservedGeneration != o.Metadata.Generation || ready.Reason != reason ||
 			!strings.Contains(ready.Message, says) || (ready.Status == metav1.ConditionTrue) != (reason == "Accepted") {

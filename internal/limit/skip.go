@@ -53,6 +53,7 @@ type refusalWriter struct {
 	refusals []byte
 }
 
+// smallWrite is the size below which a write is worth putting off for a moment.
 const smallWrite = 8 << 10
 
 func (w *refusalWriter) Write(p []byte) (int, error) {

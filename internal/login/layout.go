@@ -11,7 +11,8 @@ import (
 // Decoding a session's JSON costs more than all the rest of a Check, so a replica does it once for each
 // version of a session. It keeps the result without the tokens, which stay sealed between requests.
 const (
-	layoutBytes = 8 << 20
+	// layoutShare is the part of the cache's size that layouts may take besides: an eighth.
+	layoutShare = 8
 	layoutTTL   = 5 * time.Minute
 	// layoutOverhead is roughly the size of a layout.
 	layoutOverhead = 800

@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/authzbridge/authzbridge/cache"
-	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
 
 func FuzzASessionDecodesAlikeTheSecondTime(f *testing.F) {
 	f.Add("secret-access", "secret-refresh", "secret-id")
 	f.Add("secret-<escaped>", "", "v")
+	s := newService(f)
 	f.Fuzz(func(t *testing.T, access, refresh, id string) {
-		s, err := New(nil, [][]byte{seal.NewKey()}, nil)
+		var err error
 		stored, _ := json.Marshal(session{Version: sessionVersion, AccessToken: access, RefreshToken: refresh, IDToken: id, UserInfo: []byte(`{"a":"secret-info"}`)})
 		var decoded [2]session
 		for i := 0; i < 2 && err == nil; i++ {

@@ -17,7 +17,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newService(t testing.TB) *Service {
-	s, err := New(nil, [][]byte{bytes.Repeat([]byte{7}, 32)}, slog.New(slog.DiscardHandler))
+	s, err := New(newCache(t), [][]byte{bytes.Repeat([]byte{7}, 32)}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -30,7 +30,7 @@ func New(c *cache.Cache, keys [][]byte, log *slog.Logger) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{cache: c, attempts: ring, log: log, layouts: bounded.New[[sha256.Size]byte, *layout](layoutBytes, nil)}, nil
+	return &Service{cache: c, attempts: ring, log: log, layouts: bounded.New[[sha256.Size]byte, *layout](c.MaxBytes()/layoutShare, nil)}, nil
 }
 
 // SetKeys replaces the keys.
@@ -81,7 +81,7 @@ func (s *Service) load(v authz.Visit, l *authz.Login, key cache.Key, cookieSet t
 		}
 	}
 	current, err := s.decode(record, cookieSet)
-	if err != nil || s.cache.Revoked(current.origin) { // which must not be refreshed
+	if err != nil || s.cache.Revoked(current.origin) { // Resolve ends a revoked session, so it is not refreshed here
 		return current, true, err
 	}
 

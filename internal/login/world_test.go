@@ -68,7 +68,7 @@ func newWorld(t *testing.T, seed uint64, allowed faults) *world {
 	return w
 }
 
-func newCache(t *testing.T) *cache.Cache {
+func newCache(t testing.TB) *cache.Cache {
 	c, err := cache.New(cache.Options{Keys: [][]byte{bytes.Repeat([]byte{7}, 32)}})
 	if err != nil {
 		t.Fatal(err)

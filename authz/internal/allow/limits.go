@@ -82,8 +82,8 @@ func (c costs) boundedMatches() *interpreter.RegexOptimization {
 	return &interpreter.RegexOptimization{Function: overloads.Matches, RegexIndex: 1, Factory: factory}
 }
 
-// isShortAndLinear reports whether a rule has only a few steps, none of which builds a value or does more
-// than read its arguments once. Such a rule needs no cost limit.
+// isShortAndLinear reports whether a rule has only a few steps, none of which repeats or does more than
+// read its arguments once. Such a rule needs no cost limit.
 func isShortAndLinear(tree *cel.Ast) bool {
 	const maxNodes = 40
 	nodes := ast.MatchDescendants(ast.NavigateAST(tree.NativeRep()), ast.AllMatcher())

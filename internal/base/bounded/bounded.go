@@ -8,11 +8,12 @@ package bounded
 import (
 	"sync"
 	"time"
+	"weak"
 )
 
 const (
-	// sampleSize is how many items are compared to choose one to drop.
-	sampleSize = 8
+	// sampleSize is how many items are compared to choose one to drop. If all are new, it goes on to maxSample.
+	sampleSize, maxSample = 8, 64
 	// Each use of an item lets it count as used useCredit later, up to maxUses times.
 	// So a flood of items that are used once displaces none that is in steady use.
 	useCredit = 30 * time.Second
@@ -59,9 +60,8 @@ func (m *Map[K, V]) Get(key K) (value V, found bool) {
 	if !found || it.expires <= now {
 		return value, false
 	}
-	if now-it.used >= newFor {
-		it.used, it.uses = now, min(it.uses+1, maxUses)
-		m.items[key] = it
+	if !it.isNew(now) {
+		m.items[key] = it.usedAt(now)
 	}
 	return it.value, true
 }
@@ -71,7 +71,11 @@ func (m *Map[K, V]) Put(key K, value V, size int, ttl time.Duration) {
 	now := time.Since(m.start)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	it := item[V]{value, now + ttl, now, uint32(size), m.items[key].uses} //nolint:gosec // no value is near 4 GiB
+	it, found := m.items[key]
+	if !found || !it.isNew(now) {
+		it = it.usedAt(now)
+	}
+	it.value, it.expires, it.size = value, now+ttl, uint32(size) //nolint:gosec // no value is near 4 GiB
 	m.remove(key)
 	if uint64(it.size) > m.maxBytes {
 		m.overflowed(it, now)
@@ -83,7 +87,7 @@ func (m *Map[K, V]) Put(key K, value V, size int, ttl time.Duration) {
 	m.items[key], m.bytes = it, m.bytes+uint64(it.size)
 	if !m.sweeping {
 		m.sweeping = true
-		time.AfterFunc(sweepInterval, m.sweep)
+		m.sweepAfter(sweepInterval)
 	}
 }
 
@@ -126,25 +130,32 @@ func (m *Map[K, V]) remove(key K) {
 // dropOne relies on Go starting each walk of a map at a random place.
 func (m *Map[K, V]) dropOne(now time.Duration) {
 	var victim K
-	var least time.Duration
+	var least item[V]
 	seen := 0
 	for key, it := range m.items {
-		if worth := it.worth(now); seen == 0 || worth < least {
-			victim, least = key, worth
+		if seen == 0 || it.worth(now) < least.worth(now) {
+			victim, least = key, it
 		}
-		if seen++; seen == sampleSize {
+		if seen++; seen == maxSample || seen >= sampleSize && !least.isNew(now) {
 			break
 		}
 	}
-	m.overflowed(m.items[victim], now)
+	m.overflowed(least, now)
 	m.remove(victim)
+}
+
+func (it item[V]) isNew(now time.Duration) bool { return now-it.used < newFor }
+
+func (it item[V]) usedAt(now time.Duration) item[V] {
+	it.used, it.uses = now, min(it.uses+1, maxUses)
+	return it
 }
 
 func (it item[V]) worth(now time.Duration) time.Duration {
 	switch {
 	case it.expires <= now:
 		return -1
-	case now-it.used < newFor:
+	case it.isNew(now):
 		return it.used + maxUses*useCredit + time.Duration(it.uses)*newFor
 	}
 	return it.used + time.Duration(it.uses)*useCredit
@@ -154,6 +165,16 @@ func (m *Map[K, V]) overflowed(it item[V], now time.Duration) {
 	if m.onOverflow != nil && it.expires > now {
 		m.onOverflow(it.value)
 	}
+}
+
+// sweepAfter does not keep alive a map that its owner has dropped.
+func (m *Map[K, V]) sweepAfter(d time.Duration) {
+	pointer := weak.Make(m)
+	time.AfterFunc(d, func() {
+		if m := pointer.Value(); m != nil {
+			m.sweep()
+		}
+	})
 }
 
 // sweep frees expired items, a part of the map at a time, for as long as there are any items.
@@ -175,6 +196,6 @@ func (m *Map[K, V]) sweep() {
 		next /= 100
 	}
 	if m.sweeping = len(m.items) > 0; m.sweeping {
-		time.AfterFunc(next, m.sweep)
+		m.sweepAfter(next)
 	}
 }

@@ -55,3 +55,17 @@ func TestAFloodStaysWithinTheLimitAndSparesWhatIsInUseOrNew(t *testing.T) {
 		}
 	})
 }
+
+func TestANewItemLastsEvenWhenHalfTheMapIsNew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const room, lag = 4000, 1500
+		m := New[int, int](room, nil)
+		for i := range 5 * room {
+			time.Sleep(time.Millisecond)
+			m.Put(i, 0, 1, time.Hour)
+			if _, found := m.Get(i - lag); !found && i >= lag {
+				t.Fatalf("item %d did not last 1.5 s", i-lag)
+			}
+		}
+	})
+}

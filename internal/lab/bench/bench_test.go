@@ -36,7 +36,7 @@ func TestOnlyAFullRunCanMissATarget(t *testing.T) {
 
 func TestAnUnknownFigureIsRefusedWithTheChoices(t *testing.T) {
 	err := Run(t.Context(), Options{Figures: []string{"speed"}, Scale: 1, Out: io.Discard, Progress: io.Discard})
-	if err == nil || !strings.Contains(err.Error(), "cpu, scale") {
+	if err == nil || !strings.Contains(err.Error(), "cpu, validate") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -85,7 +85,9 @@ func (b *bench) compare(ctx context.Context, r *rig.Rig, subject, base contender
 	for i, c := range both {
 		b.show("CPU for a Check, %s: %s", c.name, costs[i].spread(1, " µs"))
 	}
-	b.judge(ratios.median() <= limit, fmt.Sprintf("at most %.1fx", limit), "ratio: %s", ratios.spread(2, "x"))
+	// The totals count every garbage collection, which the median round may not have had.
+	ratio := costs[0].sum() / costs[1].sum()
+	b.judge(ratio <= limit, fmt.Sprintf("at most %.1fx", limit), "ratio of all rounds together: %.2fx; of each: %s", ratio, ratios.spread(2, "x"))
 	return nil
 }
 

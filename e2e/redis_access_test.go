@@ -79,8 +79,8 @@ func TestRedisTopologyTakesTLSAUserAndADatabaseFromItsURL(t *testing.T) {
 	}})
 	accounts, err := redisSingleFlight(t, r)
 	harness.Must(t, err)
-	if keyspace := server.Client.Info(t.Context(), "keyspace").Val(); !strings.Contains(keyspace, fmt.Sprintf("db3:keys=%d,", 2*len(accounts))) {
-		t.Errorf("want a token and its history for each of %d accounts in database 3, got %s", len(accounts), keyspace)
+	if keyspace := server.Client.Info(t.Context(), "keyspace").Val(); !strings.Contains(keyspace, fmt.Sprintf("db3:keys=%d,", 3*len(accounts))) {
+		t.Errorf("want a token, its extra part and its history for each of %d accounts in database 3, got %s", len(accounts), keyspace)
 	}
 }
 

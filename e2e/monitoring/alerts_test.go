@@ -31,9 +31,9 @@ func TestEachAlertIsRaisedByItsRealFault(t *testing.T) {
 		Config: rig.DefaultConfig + `  - {name: orders, hosts: orders.example.com, exchange: {scopes: read}}
 readiness: {deadline: 1s}
 teams: {shop: {hosts: shop.example.com}}
-routesFrom: {directory: .}
+routesFrom: {directory: routes}
 log: {audit: true}`,
-		Prepare: func(r *rig.Rig) error { r.Provider.Stop(); return nil },
+		Prepare: func(r *rig.Rig) error { r.Provider.Stop(); return r.WriteFile("routes/shop/routes.yaml", "routes: []") },
 	})
 	bridge, p := r.Bridges()[0], startPrometheus(t, r)
 	raised := map[string]bool{}
@@ -83,7 +83,7 @@ log: {audit: true}`,
 	}
 	raise("RouteRefusesEveryone", func() { r.Do(rig.Call{Host: "orders.example.com", Token: "not-a-token"}) })
 	raise("LimitReached", func() { crowdAdminPort(t, bridge) })
-	harness.Must(t, r.WriteFile("shop/routes.yaml", "routes: ["))
+	harness.Must(t, r.WriteFile("routes/shop/routes.yaml", "routes: ["))
 	raise("TeamRoutesRefused", nil)
 	raise("AuditLinesLost", func() { r.Do(rig.Call{Host: collectorEndsAt}) })
 	r.Redis.Kill()

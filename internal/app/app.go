@@ -35,6 +35,7 @@ type app struct {
 	audit   *slog.Logger // nil unless log.audit is on
 	metrics *metrics
 	gates   *readiness.Tracker
+	gc      gcTuner
 
 	cache      *cache.Cache
 	sessions   *login.Service
@@ -101,7 +102,7 @@ func Serve(ctx context.Context, opts Options) error {
 	}
 	tasks.Go(func() { a.watchKeySets(background) })
 	tasks.Go(func() { a.confirmListeners(background, servers) })
-	tasks.Go(func() { tuneGC(background, cfg.CacheSize) })
+	tasks.Go(func() { a.gc.run(background, cfg.CacheSize) })
 	defer tasks.Wait()
 	defer stopBackground()
 

@@ -6,9 +6,12 @@ import (
 	"os"
 	"runtime/debug"
 	runtimemetrics "runtime/metrics"
+	"sync"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/authzbridge/authzbridge/internal/base/backoff"
 )
 
 // gcHeadroom is how much garbage may gather between collections when the cache is full. Go's default,
@@ -24,23 +27,41 @@ func followMemoryLimit(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-// tuneGC keeps the collector at gcPercent until ctx ends, unless GOGC is set.
-func tuneGC(ctx context.Context, cacheSize uint64) {
+// gcTuner keeps the collector at gcPercent. The zero value does nothing until it is run.
+type gcTuner struct {
+	mu        sync.Mutex
+	cacheSize uint64
+	percent   int
+}
+
+// run tunes until ctx ends, unless GOGC is set.
+func (t *gcTuner) run(ctx context.Context, cacheSize uint64) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
+	t.mu.Lock()
+	t.cacheSize = cacheSize
+	t.mu.Unlock()
+	for t.tune(); backoff.Sleep(ctx, 250*time.Millisecond); {
+		t.tune()
+	}
+}
+
+// tune is also called by whatever meets a limit. A flood can multiply the live heap before run gets its
+// next turn, and the percentage for a small heap would then let a large one grow fivefold.
+func (t *gcTuner) tune() {
+	if !t.mu.TryLock() {
+		return
+	}
+	defer t.mu.Unlock()
+	if t.cacheSize == 0 {
+		return
+	}
 	live := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for current := 0; ; {
-		runtimemetrics.Read(live)
-		if percent := gcPercent(live[0].Value.Uint64(), cacheSize); percent != current {
-			debug.SetGCPercent(percent)
-			current = percent
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(250 * time.Millisecond):
-		}
+	runtimemetrics.Read(live)
+	if percent := gcPercent(live[0].Value.Uint64(), t.cacheSize); percent != t.percent {
+		debug.SetGCPercent(percent)
+		t.percent = percent
 	}
 }
 

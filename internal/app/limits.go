@@ -56,5 +56,7 @@ func (a *app) countLimit(name limit.Name) {
 	a.metrics.limitHits.WithLabelValues(string(name)).Inc()
 	if name == limit.LateChecks {
 		a.authorizer.CountDroppedCheck()
+	} else { // the other limits are on memory
+		a.gc.tune()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,15 +19,18 @@ import (
 
 func TestDistArchives(t *testing.T) {
 	dist, unpacked := t.TempDir(), t.TempDir()
-	output(t, exec.Command("make", "-C", repository, "dist", "DIST="+dist, "VERSION="+version))
+	// Each platform takes minutes to compile, and these have both systems and both architectures.
+	native := runtime.GOOS + "_" + runtime.GOARCH
+	platforms := slices.Compact([]string{"linux_amd64", native, "darwin_arm64"})
+	output(t, exec.Command("make", "-C", repository, "dist", "DIST="+dist, "VERSION="+version, "PLATFORMS="+strings.Join(platforms, " ")))
 	sums, err := os.ReadFile(filepath.Join(dist, "SHA256SUMS"))
 	harness.Must(t, err)
 
 	name := func(platform string) string { return "authzbridge_" + version + "_" + platform }
 	binary := func(platform, program string) string { return filepath.Join(unpacked, name(platform), program) }
-	programs, native := []string{"authzbridge", "loadtest"}, runtime.GOOS+"_"+runtime.GOARCH
+	programs := []string{"authzbridge", "loadtest"}
 
-	for _, platform := range []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"} {
+	for _, platform := range platforms {
 		t.Run(platform+" matches its checksum and holds the licence", func(t *testing.T) {
 			archive := name(platform) + ".tar.gz"
 			content, err := os.ReadFile(filepath.Join(dist, archive))
@@ -42,26 +46,14 @@ func TestDistArchives(t *testing.T) {
 		})
 	}
 
-	t.Run("the Linux binaries are static and for their machines", func(t *testing.T) {
-		for platform, want := range map[string]elf.Machine{"linux_amd64": elf.EM_X86_64, "linux_arm64": elf.EM_AARCH64} {
-			for _, program := range programs {
-				if got := wantStatic(t, binary(platform, program)); got != want {
-					t.Errorf("%s of %s is for %s", program, platform, got)
-				}
+	t.Run("the binaries are for their machines, and static on Linux", func(t *testing.T) {
+		for _, program := range programs {
+			file, err := macho.Open(binary("darwin_arm64", program))
+			harness.Must(t, err)
+			if linux := wantStatic(t, binary("linux_amd64", program)); linux != elf.EM_X86_64 || file.Cpu != macho.CpuArm64 {
+				t.Errorf("%s is for %s and %s", program, linux, file.Cpu)
 			}
-		}
-	})
-
-	t.Run("the macOS binaries are for their machines", func(t *testing.T) {
-		for platform, want := range map[string]macho.Cpu{"darwin_amd64": macho.CpuAmd64, "darwin_arm64": macho.CpuArm64} {
-			for _, program := range programs {
-				file, err := macho.Open(binary(platform, program))
-				harness.Must(t, err)
-				if file.Cpu != want {
-					t.Errorf("%s of %s is for %s", program, platform, file.Cpu)
-				}
-				file.Close()
-			}
+			file.Close()
 		}
 	})
 

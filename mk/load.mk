@@ -1,6 +1,6 @@
 .PHONY: bench test-load test-weather
 
-bench: build envoy redis ## Measure the figures of docs/performance.md, in about 20 minutes; FIGURE=cpu measures one
+bench: build envoy redis ## Measure the figures of docs/performance.md, in about 35 minutes; FIGURE=cpu measures one
 	go build -o bin/bench ./cmd/bench
 	bin/bench --chart docs/performance.svg $(if $(SCALE),--scale $(SCALE) --chart bin/performance.svg) $(FIGURE)
 

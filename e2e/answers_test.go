@@ -176,9 +176,8 @@ func TestRequestsAtEachLimitArrive(t *testing.T) {
 
 func TestAGatewayThatForwardsALargeBodyStillGetsAnAnswer(t *testing.T) {
 	r := harness.Start(t, rig.Options{EditEnvoy: func(yaml string) string {
-		return strings.NewReplacer(
-			"transport_api_version: V3", "with_request_body: {max_request_bytes: 8000000, pack_as_bytes: true}",
-			"envoy_grpc: {", "timeout: 10s\n                envoy_grpc: {").Replace(yaml)
+		yaml = strings.ReplaceAll(yaml, "transport_api_version: V3", "with_request_body: {max_request_bytes: 8000000, pack_as_bytes: true}")
+		return harness.CheckTimeout(10 * time.Second)(yaml)
 	}})
 	harness.Denied(t, r.Do(rig.Call{Method: http.MethodPost, Body: make([]byte, 5<<20)}), http.StatusUnauthorized, "token_missing")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
@@ -22,8 +23,10 @@ const pageHead = `<!doctype html><meta charset="utf-8"><link rel="icon" href="da
 // 100 ms, so both are raised. With no wait, every miss and refresh still takes the redirect.
 func startGateway(t *testing.T, envoy string, edits []string, prepare func(*rig.Rig) error) *rig.Rig {
 	t.Helper()
-	edits = append(edits, "envoy_grpc:", "timeout: 5s\n                envoy_grpc:")
-	return harness.Cluster(t, rig.Options{Envoy: envoy, EditEnvoy: strings.NewReplacer(edits...).Replace, Prepare: func(r *rig.Rig) error {
+	edit := func(yaml string) string {
+		return harness.CheckTimeout(5 * time.Second)(strings.NewReplacer(edits...).Replace(yaml))
+	}
+	return harness.Cluster(t, rig.Options{Envoy: envoy, EditEnvoy: edit, Prepare: func(r *rig.Rig) error {
 		err := prepare(r)
 		r.Config += fmt.Sprintf("check: {budget: 5s, wait: 0s}\nredis: {url: \"redis://%s\", timeout: 2s}\n", r.Redis.Address)
 		return err

@@ -62,6 +62,11 @@ func Cluster(t testing.TB, opts rig.Options) *rig.Rig {
 	return Start(t, opts)
 }
 
+// CheckTimeout returns an EditEnvoy that gives a gRPC Check this long in place of 200 ms.
+func CheckTimeout(d time.Duration) func(yaml string) string {
+	return strings.NewReplacer("envoy_grpc:", fmt.Sprintf("timeout: %gs\n                envoy_grpc:", d.Seconds())).Replace
+}
+
 // Must ends the test on an error.
 func Must(t testing.TB, err error) {
 	t.Helper()

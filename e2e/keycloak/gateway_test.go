@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
@@ -60,7 +61,7 @@ func (k *keycloak) startGateway(t *testing.T, opts rig.Options, change setUp) *g
 }
 
 func patientEnvoy(yaml string) string {
-	return strings.ReplaceAll(yaml, "envoy_grpc:", "timeout: 5s\n                envoy_grpc:")
+	return harness.CheckTimeout(5 * time.Second)(yaml)
 }
 
 func edit(t *testing.T, config string, pairs ...string) string {

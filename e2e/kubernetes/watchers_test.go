@@ -51,7 +51,7 @@ func startWatchers(t *testing.T, platform namespace, replicas int, cutOff bool) 
 	token := strings.TrimSpace(mustRun(t, platform.kubectl("create", "token", "authzbridge")))
 	w.Rig = harness.Start(t, rig.Options{
 		Config: fmt.Sprintf(watchersConfig, w.shop.name, w.wiki.name), Env: []string{"KUBECONFIG=kubeconfig"}, Replicas: replicas, Unready: cutOff,
-		EditEnvoy: strings.NewReplacer("envoy_grpc:", "timeout: 5s\n                envoy_grpc:").Replace,
+		EditEnvoy: harness.CheckTimeout(5 * time.Second),
 		Prepare: func(r *rig.Rig) (err error) {
 			if w.server, err = r.StartDelayProxy(suite.cluster.Address); err != nil {
 				return err

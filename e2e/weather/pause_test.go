@@ -2,6 +2,7 @@ package weather
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"syscall"
 	"testing"
@@ -13,26 +14,57 @@ import (
 	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
+// throttling is a CPU limit, and the times that it is tried against.
+type throttling struct {
+	run, pause           time.Duration
+	budget, envoyTimeout time.Duration
+	// One provider is slower than a Check's wait. The other is just quicker, so that waiting looks worthwhile.
+	slowProvider, quickProvider time.Duration
+	rate                        int
+}
+
+// With Envoy's real 200 ms, a pause leaves 30 to 80 ms, and a shared machine now and then stalls for longer.
+// So unless -real-timeouts is set, the times are about five times as long, which leaves over 300 ms. A bridge
+// that did not shorten its wait would still overrun Envoy's timeout.
+func throttlingToTry() throttling {
+	const ms = time.Millisecond
+	if *realTimeouts {
+		return throttling{run: 400 * ms, pause: 100 * ms, budget: 200 * ms, envoyTimeout: 200 * ms, slowProvider: 330 * ms, quickProvider: 100 * ms, rate: 100}
+	}
+	return throttling{run: 1400 * ms, pause: 600 * ms, budget: 1000 * ms, envoyTimeout: 1300 * ms, slowProvider: 1650 * ms, quickProvider: 850 * ms, rate: 25}
+}
+
+// apply returns after the first pause, and goes on until the test ends.
+func (limit throttling) apply(t *testing.T, b *rig.Bridge) {
+	pause := func(ctx context.Context) {
+		b.Signal(syscall.SIGSTOP)
+		defer b.Signal(syscall.SIGCONT)
+		backoff.Sleep(ctx, limit.pause)
+	}
+	pause(t.Context())
+	var pauser sync.WaitGroup
+	t.Cleanup(pauser.Wait)
+	pauser.Go(func() {
+		for backoff.Sleep(t.Context(), limit.run) {
+			pause(t.Context())
+		}
+	})
+}
+
 func TestABridgeThatIsPausedAsByACPULimitDropsNothing(t *testing.T) {
-	for _, provider := range []time.Duration{330 * time.Millisecond, 100 * time.Millisecond} {
+	limit := throttlingToTry()
+	for _, provider := range []time.Duration{limit.slowProvider, limit.quickProvider} {
 		t.Run(provider.String(), func(t *testing.T) {
-			r := harness.Start(t, rig.Options{Provider: idp.Options{Cold: provider}})
-			ctx, stop := context.WithCancel(t.Context())
-			var pauser sync.WaitGroup
-			defer pauser.Wait()
-			defer stop()
-			pauser.Go(func() {
-				for b := r.Bridges()[0]; backoff.Sleep(ctx, 400*time.Millisecond); b.Signal(syscall.SIGCONT) {
-					b.Signal(syscall.SIGSTOP)
-					time.Sleep(100 * time.Millisecond)
-				}
+			r := harness.Start(t, rig.Options{
+				Config:    rig.DefaultConfig + fmt.Sprintf("check: {budget: %s}\n", limit.budget),
+				EditEnvoy: harness.CheckTimeout(limit.envoyTimeout), Provider: idp.Options{Cold: provider},
 			})
-			time.Sleep(600 * time.Millisecond) // the first pause
+			limit.apply(t, r.Bridges()[0])
 
-			send(r, 800, 100, cold(r, "caller-")).wantDelivered(t)
+			send(r, 8*limit.rate, limit.rate, cold(r, "caller-")).wantDelivered(t)
 
-			if wait := metricSum(t, r, "check_wait_seconds"); wait > 0.08 {
-				t.Errorf("the wait in force is %v s", wait)
+			if wait := metricSum(t, r, "check_wait_seconds"); wait > (limit.budget - limit.pause).Seconds() {
+				t.Errorf("the wait in force is %v s, which leaves no room for a pause", wait)
 			}
 			harness.NoDrops(t, r)
 		})

@@ -1,7 +1,6 @@
 package weather
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"strings"
@@ -20,15 +19,13 @@ import (
 	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
 
-var realTimeouts = flag.Bool("real-timeouts", false, "give a burst of large tokens only Envoy's 200 ms")
-
 // A burst takes both cores for over a second, and whatever else runs on the machine can then keep a
 // process off them for 200 ms. So Envoy and Redis get longer unless -real-timeouts is set, while the
 // bridge keeps its budget. docs/bad-weather.md has the figures with that flag.
 func TestThreeHundredLargeColdTokensAtOnceAreAllDelivered(t *testing.T) {
 	opts := rig.Options{Provider: idp.Options{Padding: 12 << 10}}
 	if !*realTimeouts {
-		opts.EditEnvoy = strings.NewReplacer("envoy_grpc:", "timeout: 1s\n                envoy_grpc:").Replace
+		opts.EditEnvoy = harness.CheckTimeout(time.Second)
 		opts.Prepare = func(r *rig.Rig) error {
 			r.Config += `redis: {url: "redis://` + r.Redis.Address + `", timeout: 1s}`
 			return nil

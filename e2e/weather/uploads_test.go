@@ -25,7 +25,7 @@ const overEnvoysLimit = 1100
 func startRedirecting(t *testing.T) *rig.Rig {
 	return harness.Start(t, rig.Options{
 		Config:    rig.DefaultConfig + "check: {budget: 5s, wait: 0s}\n",
-		EditEnvoy: strings.NewReplacer("envoy_grpc:", "timeout: 5s\n                envoy_grpc:").Replace,
+		EditEnvoy: harness.CheckTimeout(5 * time.Second),
 	})
 }
 

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// The machine's speed wanders, so there are many short rounds. Each must still be long beside the
-	// 10 ms ticks in which CPU time is counted.
-	cpuRounds, checksPerRound = 15, 20_000
+	// A round is long beside the 10 ms ticks in which CPU time is counted. The machine's speed wanders
+	// within one, so the two servers take many short turns in it.
+	cpuRounds, checksPerRound, checksPerTurn = 15, 20_000, 2_000
 )
 
 // contender is a server, and how many live tokens its Checks are spread over.
@@ -57,7 +57,7 @@ func (b *bench) scale(ctx context.Context) error {
 
 // compare alternates the two, so that a change in the machine's speed falls on both. r is the subject's rig.
 func (b *bench) compare(ctx context.Context, r *rig.Rig, subject, base contender, limit float64) error {
-	both := []contender{subject, base}
+	both := [2]contender{subject, base}
 	for _, c := range both {
 		if err := c.send(ctx, max(c.tokens, checksPerRound), func(i int) int { return i % c.tokens }); err != nil {
 			return err
@@ -68,14 +68,11 @@ func (b *bench) compare(ctx context.Context, r *rig.Rig, subject, base contender
 	var costs [2]samples
 	var ratios samples
 	for round := range b.count(cpuRounds) {
-		for turn := range both {
-			i := (round + turn) % 2
-			cost, err := both[i].cost(ctx, checksPerRound)
-			if err != nil {
-				return err
-			}
-			costs[i] = append(costs[i], cost)
+		cost, err := costOfRound(ctx, both)
+		if err != nil {
+			return err
 		}
+		costs[0], costs[1] = append(costs[0], cost[0]), append(costs[1], cost[1])
 		ratios = append(ratios, costs[0][round]/costs[1][round])
 		b.note("%.1f µs against %.1f µs", costs[0][round], costs[1][round])
 	}
@@ -91,17 +88,29 @@ func (b *bench) compare(ctx context.Context, r *rig.Rig, subject, base contender
 	return nil
 }
 
-// cost returns the server's CPU time for each Check, in microseconds.
-func (c contender) cost(ctx context.Context, checks int) (float64, error) {
-	before, err := cpuSeconds(c.Process)
-	if err != nil {
-		return 0, err
+// costOfRound returns each server's CPU time for a Check, in microseconds.
+func costOfRound(ctx context.Context, both [2]contender) (cost [2]float64, err error) {
+	var before [2]float64
+	for i, c := range both {
+		if before[i], err = cpuSeconds(c.Process); err != nil {
+			return cost, err
+		}
 	}
-	if err := c.send(ctx, checks, func(int) int { return rand.IntN(c.tokens) }); err != nil {
-		return 0, err
+	for range checksPerRound / checksPerTurn {
+		for _, c := range both {
+			if err := c.send(ctx, checksPerTurn, func(int) int { return rand.IntN(c.tokens) }); err != nil {
+				return cost, err
+			}
+		}
 	}
-	after, err := cpuSeconds(c.Process)
-	return (after - before) * 1e6 / float64(checks), err
+	for i, c := range both {
+		after, err := cpuSeconds(c.Process)
+		if err != nil {
+			return cost, err
+		}
+		cost[i] = (after - before[i]) * 1e6 / checksPerRound
+	}
+	return cost, nil
 }
 
 func startStock(r *rig.Rig) (*server, error) {

@@ -19,6 +19,10 @@ import (
 // is large.
 const gcHeadroom = 32 << 20
 
+// maxGCPercent gives a replica with few tokens about gcHeadroom. More would save little CPU, and a flood
+// would get further before the next tuning.
+const minGCPercent, maxGCPercent = 40, 1000
+
 // followMemoryLimit has the collector work harder near the container's limit, and follows a resize
 // until ctx ends. GOMEMLIMIT overrides it.
 func followMemoryLimit(ctx context.Context, log *slog.Logger) {
@@ -48,7 +52,7 @@ func (t *gcTuner) run(ctx context.Context, cacheSize uint64) {
 }
 
 // tune is also called by whatever meets a limit. A flood can multiply the live heap before run gets its
-// next turn, and the percentage for a small heap would then let a large one grow fivefold.
+// next turn, and the percentage for a small heap would then let a large one grow tenfold.
 func (t *gcTuner) tune() {
 	if !t.mu.TryLock() {
 		return
@@ -70,5 +74,5 @@ func (t *gcTuner) tune() {
 // steps of ten, as each change stops the world.
 func gcPercent(live, cacheSize uint64) int {
 	room := gcHeadroom + cacheSize - min(live, cacheSize)
-	return int(min(max(room*10/max(live, 1), 5), 40)) * 10
+	return min(max(int(room*10/max(live, 1))*10, minGCPercent), maxGCPercent) //nolint:gosec // no cache is near 2^56 bytes
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/authzbridge/authzbridge/internal/base/bounded"
 	"github.com/authzbridge/authzbridge/internal/base/field"
 	"github.com/authzbridge/authzbridge/internal/base/seal"
 )
@@ -56,6 +57,7 @@ type Cache struct {
 	tokens    *tier
 	failures  *tier
 	histories *tier
+	marks     *bounded.Map[mark, struct{}]
 	copies    *tier // the records if there is no Redis, else brief copies of them
 
 	redis   *redisStore // nil without Redis
@@ -90,6 +92,7 @@ func New(opts Options) (*Cache, error) {
 		tokens:       newTier(size, nil),
 		failures:     newTier(failureBytes, nil),
 		histories:    newTier(historyBytes, nil),
+		marks:        bounded.New[mark, struct{}](maxMarks*markBytes, nil),
 		flights:      map[flightID]*flight{},
 		closing:      make(chan struct{}),
 		losses:       losses{log: log},

@@ -101,8 +101,8 @@ func (c *Cache) evict(names ...name) {
 	for _, n := range names {
 		c.tokens.remove(n)
 		c.failures.remove(n)
-		if c.redis == nil { // with Redis, memory holds only the marks that hide a history
-			c.histories.remove(n)
+		if c.redis == nil { // with Redis, memory holds only the placeholders that hide a history
+			c.forgetHistory(n)
 		}
 	}
 }
@@ -112,5 +112,6 @@ func (c *Cache) evictAll() {
 	c.failures.removeAll()
 	if c.redis == nil {
 		c.histories.removeAll()
+		c.marks.Clear()
 	}
 }

@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -147,24 +148,26 @@ func TestAKeysPastOutlivesItsTokenButNotARejectionOrAPurge(t *testing.T) {
 			time.Sleep(time.Second)
 		}, false, false},
 	} {
-		t.Run(name, func(t *testing.T) {
-			inBubble(t, func(t *testing.T, cache *Cache, s *source, key Key) {
-				first := openLine(s)
-				first.staleFor = time.Minute
-				time.Sleep(time.Until(first.get(t, cache, key).Expires))
-				c.then(t, cache, s, key)
+		for _, staleFor := range []time.Duration{time.Minute, 0} {
+			t.Run(fmt.Sprintf("%s, stale for %s", name, staleFor), func(t *testing.T) {
+				inBubble(t, func(t *testing.T, cache *Cache, s *source, key Key) {
+					first := openLine(s)
+					first.staleFor = staleFor
+					time.Sleep(time.Until(first.get(t, cache, key).Expires))
+					c.then(t, cache, s, key)
 
-				e, _, err := cache.Stale(t.Context(), key).Wait(t.Context())
-				if c.stale && string(e.Value) != "t1" || !c.stale && !errors.Is(err, ErrNotFound) {
-					t.Errorf("the stale token is %q (%v)", e.Value, err)
-				}
-				time.Sleep(staleTTL)
-				next := openLine(s)
-				if next.get(t, cache, key); next.known.Load() != c.known {
-					t.Errorf("known is %t", !c.known)
-				}
+					e, _, err := cache.Stale(t.Context(), key).Wait(t.Context())
+					if stale := c.stale && staleFor > 0; stale && string(e.Value) != "t1" || !stale && !errors.Is(err, ErrNotFound) {
+						t.Errorf("the stale token is %q (%v)", e.Value, err)
+					}
+					time.Sleep(staleTTL)
+					next := openLine(s)
+					if next.get(t, cache, key); next.known.Load() != c.known {
+						t.Errorf("known is %t", !c.known)
+					}
+				})
 			})
-		})
+		}
 	}
 }
 

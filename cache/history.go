@@ -7,12 +7,14 @@ import (
 
 // A key's history is a sealed value that outlives its token. That it exists shows the credential to be
 // good, and it holds the token itself if that may be served stale. A rejection or a purge deletes it.
-// It is kept in Redis, or in memory if there is none.
+// It is kept in Redis, or in memory if there is none. There, a history with no token is only a mark.
 const (
 	historySpace = "history"
 	// historyTTL is how long a key is remembered after its token's entry has ended.
 	historyTTL   = time.Hour
 	historyBytes = 16 << 20
+	// A mark takes about markBytes, with the room that its map keeps spare.
+	maxMarks, markBytes = 50_000, 64
 	// maxUndeleted bounds the histories that wait to be deleted from a Redis that is failing.
 	maxUndeleted = 4096
 	// staleTTL is how long a stale token stays in memory before its history is read again.
@@ -48,6 +50,22 @@ func (c *Cache) Stale(ctx context.Context, key Key) Flight[Entry] {
 	}))
 }
 
+// mark is the start of a name. That is enough for what only gives a key its place in a queue.
+type mark [8]byte
+
+func (n name) mark() mark { return mark(n[:]) }
+
+// hasHistory and forgetHistory are about memory alone.
+func (c *Cache) hasHistory(n name) bool {
+	_, marked := c.marks.Get(n.mark())
+	return marked || c.histories.get(n) != nil
+}
+
+func (c *Cache) forgetHistory(n name) {
+	c.histories.remove(n)
+	c.marks.Remove(n.mark())
+}
+
 // storeHistory does not hold up the flight, whose waiters have no need of it.
 func (c *Cache) storeHistory(ctx context.Context, key Key, token Entry) {
 	p := Entry{Kind: history, Expires: token.Expires.Add(historyTTL)}
@@ -58,12 +76,19 @@ func (c *Cache) storeHistory(ctx context.Context, key Key, token Entry) {
 	if p.RefreshAt.After(p.Expires) {
 		p.Expires = p.RefreshAt
 	}
-	sealed, ttl := c.seal(key, p), time.Until(p.Expires)
-	if c.redis == nil {
-		c.histories.put(key.name, sealed, ttl)
-		return
+	switch ttl := time.Until(p.Expires); {
+	case c.redis != nil:
+		c.histories.remove(key.name)
+		c.shareHistory(ctx, key, c.seal(key, p), ttl)
+	case p.Value != nil:
+		c.histories.put(key.name, c.seal(key, p), ttl)
+	default:
+		c.histories.remove(key.name)
+		c.marks.Put(key.name.mark(), struct{}{}, markBytes, ttl)
 	}
-	c.histories.remove(key.name)
+}
+
+func (c *Cache) shareHistory(ctx context.Context, key Key, sealed []byte, ttl time.Duration) {
 	c.running.Go(func() {
 		_ = c.redis.breaker.do(ctx, func(ctx context.Context) error { // without it, the key only loses its priority
 			return c.redis.client.Set(ctx, redisKey(historySpace, key.name), sealed, ttl).Err()
@@ -81,12 +106,12 @@ func (c *Cache) getHistory(ctx context.Context, key Key) ([]byte, error) {
 // deleteHistory reports whether Redis held one, which other replicas may then have served.
 func (c *Cache) deleteHistory(ctx context.Context, key Key) bool {
 	if c.redis == nil {
-		c.histories.remove(key.name)
+		c.forgetHistory(key.name)
 		return false
 	}
 	sealed, err := c.redis.take(ctx, slot{historySpace, key.name})
 	if err != nil {
-		// Redis may still have the stale token. A mark in memory hides it here until it can be deleted.
+		// Redis may still have the stale token. A placeholder in memory hides it here until it can be deleted.
 		c.histories.put(key.name, []byte("rejected"), historyTTL)
 		c.deleteLater(key.name)
 	}

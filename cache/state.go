@@ -12,7 +12,7 @@ type storeState struct {
 // readState asks Redis all that a Fetch needs to know, in one call.
 func (c *Cache) readState(ctx context.Context, key Key) storeState {
 	if c.redis == nil {
-		return storeState{answered: true, history: c.histories.get(key.name) != nil}
+		return storeState{answered: true, history: c.hasHistory(key.name)}
 	}
 	const script = readValue + `
 local function has(key) return redis.call('GET', key) and 'yes' or '' end

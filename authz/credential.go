@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/authzbridge/authzbridge/exchange"
+	"github.com/authzbridge/authzbridge/internal/base/header"
 )
 
 // credential returns a request's bearer token, or failing that its session cookie, which is empty
@@ -62,10 +63,8 @@ func bearerToken(name, value string) (string, *Reply) {
 	if len(token) > exchange.MaxTokenBytes {
 		return "", new(badRequest("token_too_large", "The token is over 32 KiB."))
 	}
-	for i := range len(token) {
-		if token[i]-'!' > '~'-'!' {
-			return "", new(malformed("The token has a space, or a character that is not printable ASCII."))
-		}
+	if !header.IsVisible(token) {
+		return "", new(malformed("The token has a space, or a character that is not printable ASCII."))
 	}
 	return token, nil
 }

@@ -23,8 +23,9 @@ import (
 )
 
 const (
-	// streamWorkers keep their grown stacks from one Check to the next.
-	streamWorkers = 64
+	// streamWorkers keep their grown stacks from one Check to the next. They take turns, so with more
+	// of them each stack would have left the CPU's cache by its next turn.
+	streamWorkers = 32
 	// maxScrapes bounds the requests for /metrics that are served at once.
 	maxScrapes = 16
 	// idleTimeout is longer than a gateway's, so that the gateway closes first and no request races that.

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 // maxPiece is the most of a large message that is asked for at once. Each piece costs a round trip.
@@ -61,6 +62,11 @@ func (c *call) receive(ctx context.Context, into any, decode func(any) error) er
 		return err
 	}
 	defer data.Free()
+	if undecoded, ok := message.(*emptypb.Empty); ok {
+		// It has no fields, and so keeps the message as it came. Unmarshal would do that a field at a time.
+		undecoded.ProtoReflect().SetUnknown(data.Materialize())
+		return nil
+	}
 	whole := data.MaterializeToBuffer(mem.DefaultBufferPool())
 	defer whole.Free()
 	return proto.Unmarshal(whole.ReadOnlyData(), message)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
@@ -27,7 +28,7 @@ type Check struct {
 	Outbound bool
 }
 
-const directionKey = "authzbridge"
+const directionKey, outbound = "authzbridge", "outbound"
 
 // Handler answers a Check, with [Allow] or [Deny]. It cannot return an error, which Envoy would turn
 // into an empty 403.
@@ -68,38 +69,49 @@ func (s server) handle(_ any, ctx context.Context, decode func(any) error, inter
 	if err := receive(&undecoded); err != nil {
 		return nil, err
 	}
-	attributes, peer, direction, err := readCheck(undecoded.ProtoReflect().GetUnknown())
+	check, err := readCheck(undecoded.ProtoReflect().GetUnknown())
 	if err != nil {
 		return nil, err
 	}
 	encoded := new(emptypb.Empty)
-	encoded.ProtoReflect().SetUnknown([]byte(s.answer(ctx, newCheck(attributes, peer, direction))))
+	encoded.ProtoReflect().SetUnknown([]byte(s.answer(ctx, check)))
 	return encoded, nil
 }
 
 // Check serves a server that has an interceptor.
 func (s server) Check(ctx context.Context, req *authv3.CheckRequest) (*authv3.CheckResponse, error) {
-	check := newCheck(req.GetAttributes().GetRequest(), peerOf(req), req.GetAttributes().GetContextExtensions()[directionKey])
 	response := new(authv3.CheckResponse)
-	return response, proto.Unmarshal(s.answer(ctx, check), response)
+	return response, proto.Unmarshal(s.answer(ctx, checkOf(req)), response)
 }
 
-func peerOf(req *authv3.CheckRequest) string {
-	return req.GetAttributes().GetSource().GetAddress().GetSocketAddress().GetAddress()
-}
-
-func newCheck(attributes *authv3.AttributeContext_Request, peer, direction string) Check {
-	h := attributes.GetHttp()
-	c := Check{Method: h.GetMethod(), Host: h.GetHost(), Target: h.GetPath(), Header: h.GetHeaders(), Peer: peer, Outbound: direction == "outbound"}
-	if stamp := attributes.GetTime(); stamp.GetSeconds() > 0 {
-		c.Received = stamp.AsTime()
+// checkOf is readCheck for a request that gRPC has decoded.
+func checkOf(req *authv3.CheckRequest) Check {
+	attributes := req.GetAttributes()
+	h, stamp := attributes.GetRequest().GetHttp(), attributes.GetRequest().GetTime()
+	c := Check{
+		Method: h.GetMethod(), Host: h.GetHost(), Target: h.GetPath(), Header: h.GetHeaders(),
+		Peer:     attributes.GetSource().GetAddress().GetSocketAddress().GetAddress(),
+		Received: receivedAt(stamp.GetSeconds(), stamp.GetNanos()),
+		Outbound: attributes.GetContextExtensions()[directionKey] == outbound,
 	}
-	// With encode_raw_headers, Envoy fills header_map in place of headers.
-	if raw := h.GetHeaderMap().GetHeaders(); len(c.Header) == 0 {
-		c.Header = make(map[string]string, len(raw))
-		for _, field := range raw {
-			header.Add(c.Header, field.GetKey(), cmp.Or(string(field.GetRawValue()), field.GetValue()))
-		}
-	}
+	c.addRawHeaders(h.GetHeaderMap())
 	return c
+}
+
+func receivedAt(seconds int64, nanos int32) time.Time {
+	if seconds <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(seconds, int64(nanos))
+}
+
+// addRawHeaders reads header_map, which Envoy fills in place of headers if it has encode_raw_headers.
+func (c *Check) addRawHeaders(raw *corev3.HeaderMap) {
+	if len(c.Header) > 0 {
+		return
+	}
+	c.Header = make(map[string]string, len(raw.GetHeaders()))
+	for _, field := range raw.GetHeaders() {
+		header.Add(c.Header, field.GetKey(), cmp.Or(string(field.GetRawValue()), field.GetValue()))
+	}
 }

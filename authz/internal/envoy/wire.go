@@ -1,13 +1,12 @@
 package envoy
 
 import (
+	"cmp"
 	"unsafe"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
-	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 // usualHeaders spares the map its growth for most requests.
@@ -16,37 +15,40 @@ const usualHeaders = 14
 // readCheck decodes the few fields of a CheckRequest that a decision needs. Decoding all of it costs
 // more than the decision does. The strings point into wire, which must never change, and whatever
 // outlives the request must clone them.
-func readCheck(wire []byte) (_ *authv3.AttributeContext_Request, peer, direction string, err error) {
-	h := &authv3.AttributeContext_HttpRequest{Headers: make(map[string]string, usualHeaders)}
-	r := &authv3.AttributeContext_Request{Time: &timestamppb.Timestamp{}, Http: h}
-	merge := func(f wireField, into proto.Message) {
-		if err == nil {
-			err = proto.UnmarshalOptions{Merge: true}.Unmarshal(f.bytes, into)
-		}
-	}
+func readCheck(wire []byte) (c Check, err error) {
+	c.Header = make(map[string]string, usualHeaders)
+	var rawHeaders *corev3.HeaderMap
+	var seconds int64
+	var nanos int32
 
 	readHTTP := func(f wireField) {
 		switch f.number {
 		case 2:
-			h.Method = f.text
+			c.Method = f.text
 		case 3:
 			name, value := f.mapEntry(&err)
-			h.Headers[name] = value
+			c.Header[name] = value
 		case 4:
-			h.Path = f.text
+			c.Target = f.text
 		case 5:
-			h.Host = f.text
+			c.Host = f.text
 		case 13:
-			if h.HeaderMap == nil {
-				h.HeaderMap = new(corev3.HeaderMap)
-			}
-			merge(f, h.HeaderMap)
+			rawHeaders = cmp.Or(rawHeaders, new(corev3.HeaderMap))
+			err = proto.UnmarshalOptions{Merge: true}.Unmarshal(f.bytes(), rawHeaders)
+		}
+	}
+	readTime := func(number protowire.Number, value uint64) {
+		switch number {
+		case 1:
+			seconds = int64(value)
+		case 2:
+			nanos = int32(value)
 		}
 	}
 	readRequest := func(f wireField) {
 		switch f.number {
 		case 1:
-			merge(f, r.Time)
+			f.walk(&err, func(wireField) {}, readTime)
 		case 2:
 			f.each(&err, readHTTP)
 		}
@@ -54,9 +56,9 @@ func readCheck(wire []byte) (_ *authv3.AttributeContext_Request, peer, direction
 	readAddress := func(f wireField) {
 		switch f.number {
 		case 1:
-			f.only(&err, 2, func(f wireField) { peer = f.text })
+			f.only(&err, 2, func(f wireField) { c.Peer = f.text })
 		case 2, 3: // other kinds of address, which replace that one
-			peer = ""
+			c.Peer = ""
 		}
 	}
 	readAttributes := func(f wireField) {
@@ -67,22 +69,25 @@ func readCheck(wire []byte) (_ *authv3.AttributeContext_Request, peer, direction
 			f.each(&err, readRequest)
 		case 10:
 			if name, value := f.mapEntry(&err); name == directionKey {
-				direction = value
+				c.Outbound = value == outbound
 			}
 		}
 	}
-	wireField{bytes: wire, text: unsafe.String(unsafe.SliceData(wire), len(wire))}.only(&err, 1, func(f wireField) {
+	wireField{text: unsafe.String(unsafe.SliceData(wire), len(wire))}.only(&err, 1, func(f wireField) {
 		f.each(&err, readAttributes)
 	})
-	return r, peer, direction, err
+	c.Received = receivedAt(seconds, nanos)
+	c.addRawHeaders(rawHeaders)
+	return c, err
 }
 
-// wireField is a string or a message in protobuf's wire format. bytes and text are the same.
+// wireField is a string or a message in protobuf's wire format.
 type wireField struct {
 	number protowire.Number
-	bytes  []byte
 	text   string
 }
+
+func (m wireField) bytes() []byte { return unsafe.Slice(unsafe.StringData(m.text), len(m.text)) }
 
 // mapEntry reads one entry of a map of strings.
 func (m wireField) mapEntry(err *error) (key, value string) {
@@ -106,24 +111,37 @@ func (m wireField) only(err *error, number protowire.Number, visit func(wireFiel
 	})
 }
 
-// each visits the strings and messages inside a message, and skips its numbers. It stops once *err is set.
+// each is walk for a message whose numbers are not needed.
 func (m wireField) each(err *error, visit func(wireField)) {
-	for at := 0; at < len(m.bytes) && *err == nil; {
-		number, kind, size := protowire.ConsumeTag(m.bytes[at:])
-		var value []byte
-		if size >= 0 {
-			if at += size; kind == protowire.BytesType {
-				value, size = protowire.ConsumeBytes(m.bytes[at:])
-			} else {
-				size = protowire.ConsumeFieldValue(number, kind, m.bytes[at:])
+	m.walk(err, visit, func(protowire.Number, uint64) {})
+}
+
+// walk visits the strings and messages inside a message, and its integers. It stops once *err is set.
+func (m wireField) walk(err *error, visit func(wireField), visitInteger func(protowire.Number, uint64)) {
+	for rest := m.bytes(); len(rest) > 0 && *err == nil; {
+		number, kind, size := protowire.ConsumeTag(rest)
+		if size < 0 {
+			*err = protowire.ParseError(size)
+			return
+		}
+		switch rest = rest[size:]; kind {
+		case protowire.BytesType:
+			var value []byte
+			if value, size = protowire.ConsumeBytes(rest); size >= 0 {
+				visit(wireField{number, unsafe.String(unsafe.SliceData(value), len(value))})
 			}
+		case protowire.VarintType:
+			var value uint64
+			if value, size = protowire.ConsumeVarint(rest); size >= 0 {
+				visitInteger(number, value)
+			}
+		default:
+			size = protowire.ConsumeFieldValue(number, kind, rest)
 		}
 		if size < 0 {
 			*err = protowire.ParseError(size)
 			return
 		}
-		if at += size; kind == protowire.BytesType {
-			visit(wireField{number, value, m.text[at-len(value) : at]})
-		}
+		rest = rest[size:]
 	}
 }

@@ -42,13 +42,12 @@ func FuzzReadCheckAgreesWithTheGeneratedDecoder(f *testing.F) {
 	}
 
 	f.Fuzz(func(t *testing.T, wire []byte) {
-		got, peer, direction, err := readCheck(wire)
+		got, err := readCheck(wire)
 		var whole authv3.CheckRequest
 		if proto.Unmarshal(wire, &whole) != nil {
 			return // the fault may lie in a field that readCheck skips
 		}
-		want := whole.GetAttributes().GetRequest()
-		if err != nil || !reflect.DeepEqual(newCheck(got, peer, direction), newCheck(want, peerOf(&whole), whole.GetAttributes().GetContextExtensions()[directionKey])) {
+		if want := checkOf(&whole); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v (error: %v), want %v", got, err, want)
 		}
 	})
@@ -57,7 +56,7 @@ func FuzzReadCheckAgreesWithTheGeneratedDecoder(f *testing.F) {
 func TestReadCheckRefusesAMessageThatIsCutShortAnywhere(t *testing.T) {
 	wire := wireOf(t, &authv3.AttributeContext_HttpRequest{Method: "GET", Headers: map[string]string{"a": "b"}})
 	for end := 1; end < len(wire); end++ {
-		if _, _, _, err := readCheck(wire[:end]); err == nil {
+		if _, err := readCheck(wire[:end]); err == nil {
 			t.Errorf("%d of %d bytes were accepted", end, len(wire))
 		}
 	}

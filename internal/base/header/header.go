@@ -2,6 +2,7 @@
 package header
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 )
@@ -28,6 +29,20 @@ func Only(s, extra string) bool {
 		}
 	}
 	return true
+}
+
+// IsVisible reports whether every byte of s is from "!" to "~". It tests eight at a time, since each
+// request has a token of about a thousand.
+func IsVisible(s string) bool {
+	const eachByte, topBits = 0x0101010101010101, 0x8080808080808080
+	for ; len(s) >= 8; s = s[8:] {
+		// A byte below "!" gets its top bit from the subtraction, and one above "~" has it after one or the other.
+		word := binary.LittleEndian.Uint64([]byte(s[:8]))
+		if ((word-'!'*eachByte)|(word+eachByte))&topBits != 0 {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(s, func(c rune) bool { return c < '!' || c > '~' })
 }
 
 // IsToken reports whether s can be a method or a header name (RFC 9110 section 5.6.2).

@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"crypto/rand"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -18,21 +16,6 @@ import (
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
 	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
 )
-
-// logoutToken is a good one for the fake's person, but for changes. A nil value removes a claim.
-func logoutToken(r *rig.Rig, changes jwt.MapClaims) string {
-	payload := jwt.MapClaims{
-		"aud": idp.ClientID, "sub": idp.User, "iat": time.Now().Unix(), "jti": rand.Text(),
-		"events": jwt.MapClaims{"http://schemas.openid.net/event/backchannel-logout": struct{}{}},
-	}
-	maps.Copy(payload, changes)
-	for name, value := range changes {
-		if value == nil {
-			delete(payload, name)
-		}
-	}
-	return r.Provider.JWT(payload)
-}
 
 // postLogout sends it to the gateway, or to origin, under a host that no route has.
 func postLogout(r *rig.Rig, origin, token string) rig.Result {
@@ -74,12 +57,12 @@ func TestALogoutEndsOneProviderSessionOnEveryReplicaAndANewLoginWorks(t *testing
 	laptop, phone := loggedIn(t, r), loggedIn(t, r)
 	onEachReplica(t, r, laptop.request("/both"), "")
 
-	logOut(t, r, logoutToken(r, jwt.MapClaims{"sid": "1"}))
+	logOut(t, r, r.Provider.LogoutToken(jwt.MapClaims{"sid": "1"}))
 	harness.Must(t, r.Roll())
 	onEachReplica(t, r, laptop.request("/both"), "login_required")
 	onEachReplica(t, r, phone.request("/both"), "")
 
-	everywhere := logoutToken(r, nil)
+	everywhere := r.Provider.LogoutToken(nil)
 	logOut(t, r, everywhere)
 	laptop.arrives(rig.Call{Target: "/both"}, laptop.navigate)
 	for _, b := range r.Bridges() {
@@ -98,18 +81,18 @@ func TestALogoutEndsOneProviderSessionOnEveryReplicaAndANewLoginWorks(t *testing
 
 func TestALogoutTokenThatIsWrongInAnyWayChangesNothing(t *testing.T) {
 	r := harness.Start(t, rig.Options{Config: wikiConfig})
-	v, good := loggedIn(t, r), logoutToken(r, nil)
-	other := strings.Split(logoutToken(r, nil), ".")
+	v, good := loggedIn(t, r), r.Provider.LogoutToken(nil)
+	other := strings.Split(r.Provider.LogoutToken(nil), ".")
 	tokens := map[string]string{
 		"forged": good[:strings.LastIndex(good, ".")+1] + other[2], "unsigned": "eyJhbGciOiJub25lIn0." + other[1] + ".",
-		"garbage": "x", "too large": logoutToken(r, jwt.MapClaims{"padding": strings.Repeat("x", 16<<10)}),
+		"garbage": "x", "too large": r.Provider.LogoutToken(jwt.MapClaims{"padding": strings.Repeat("x", 16<<10)}),
 	}
 	for _, change := range []jwt.MapClaims{
 		{"iss": "https://other.test"}, {"aud": "other"}, {"sub": nil}, {"jti": nil}, {"nonce": "n"},
 		{"events": nil}, {"events": jwt.MapClaims{"other": struct{}{}}}, {"exp": time.Now().Add(-time.Hour).Unix()},
 		{"iat": nil}, {"iat": time.Now().Add(-time.Hour).Unix()}, {"iat": time.Now().Add(time.Hour).Unix()},
 	} {
-		tokens[fmt.Sprint(change)] = logoutToken(r, change)
+		tokens[fmt.Sprint(change)] = r.Provider.LogoutToken(change)
 	}
 	for name, token := range tokens {
 		if result := postLogout(r, "", token); result.Status != http.StatusBadRequest || result.Code != "logout_token_invalid" {
@@ -134,7 +117,7 @@ func TestALogoutEndsARequestWhoseExchangeOrRefreshIsUnderWay(t *testing.T) {
 			r.Provider.Set(func(o *idp.Options) {
 				o.Intercept = func(_ http.ResponseWriter, req *http.Request) bool {
 					if req.PostForm.Get("grant_type") == grant && !sent.Swap(true) {
-						postLogout(r, "", logoutToken(r, nil))
+						postLogout(r, "", r.Provider.LogoutToken(nil))
 					}
 					return false
 				}
@@ -199,7 +182,7 @@ func TestAReplicaThatWasCutOffHonoursWhatItMissed(t *testing.T) {
 	}
 
 	link.Cut()
-	logOut(t, r, logoutToken(r, nil))
+	logOut(t, r, r.Provider.LogoutToken(nil))
 	time.Sleep(time.Second) // for as long as a replica trusts its copy of a session
 	link.Mend()
 	harness.Eventually(t, 10*time.Second, func() error {

@@ -2,15 +2,12 @@ package bench
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"time"
-
-	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/authzbridge/authzbridge/internal/lab/rig"
 	"github.com/authzbridge/authzbridge/internal/lab/rig/idp"
@@ -52,11 +49,8 @@ func timeLogout(r *rig.Rig) (last time.Duration, err error) {
 			return 0, fmt.Errorf("before the logout: %s", result)
 		}
 	}
-	token := r.Provider.JWT(jwt.MapClaims{
-		"aud": idp.ClientID, "sub": idp.User, "iat": time.Now().Unix(), "jti": rand.Text(),
-		"events": jwt.MapClaims{"http://schemas.openid.net/event/backchannel-logout": struct{}{}},
-	})
-	time.Sleep(mathrand.N(250 * time.Millisecond)) // to fall anywhere between two of a replica's looks at Redis
+	token := r.Provider.LogoutToken(nil)
+	time.Sleep(rand.N(250 * time.Millisecond)) // to fall anywhere between two of a replica's looks at Redis
 
 	sent := time.Now()
 	if result := r.Do(rig.Call{

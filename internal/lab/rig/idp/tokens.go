@@ -40,6 +40,21 @@ func (f *Fake) CompactToken(account string) string {
 // it lacks them. Kanidm would refuse to exchange such a token, but as other providers do, the fake takes it.
 func (f *Fake) JWT(payload jwt.MapClaims) string { return f.sign(f.key, "JWT", payload) }
 
+// LogoutToken returns a good one for the fake's person, but for changes. A nil value removes a claim.
+func (f *Fake) LogoutToken(changes jwt.MapClaims) string {
+	payload := jwt.MapClaims{
+		"aud": ClientID, "sub": User, "iat": time.Now().Unix(), "jti": rand.Text(),
+		"events": jwt.MapClaims{"http://schemas.openid.net/event/backchannel-logout": struct{}{}},
+	}
+	maps.Copy(payload, changes)
+	for name, value := range changes {
+		if value == nil {
+			delete(payload, name)
+		}
+	}
+	return f.JWT(payload)
+}
+
 // TypedJWT is JWT with another "typ".
 func (f *Fake) TypedJWT(kind string, payload jwt.MapClaims) string {
 	return f.sign(f.key, kind, payload)

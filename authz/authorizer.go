@@ -47,6 +47,7 @@ type Authorizer struct {
 	rush           *timing.Rush
 	postponed      *postponed
 	profiles       *bounded.Map[profileKey, *profile]
+	issuers        *issuerMemory
 }
 
 // snapshot is an Authorizer under one Config. A request is decided by one from start to end.
@@ -65,6 +66,7 @@ func New(opts Options, config Config) (*Authorizer, error) {
 		cache: opts.Cache, sessions: opts.Sessions, audits: opts.Audit != nil,
 		held: new(held.Pool), clocks: new(timing.Clocks), rush: new(timing.Rush), postponed: new(postponed),
 		profiles: bounded.New[profileKey, *profile](opts.Cache.MaxBytes()/profileShare, nil),
+		issuers:  newIssuerMemory(opts.Cache.MaxBytes() / issuerShare),
 	}
 	if err := a.Update(config); err != nil {
 		return nil, err

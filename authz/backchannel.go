@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/authzbridge/authzbridge/authz/internal/match"
@@ -94,9 +93,9 @@ func logoutProblem(payload claims.Set) string {
 
 // logoutVerifier returns that of the ID tokens of the login that payload claims to be for, or nil.
 func (t *Table) logoutVerifier(payload claims.Set) *exchange.Verifier {
-	issuer, audiences := strings.TrimSuffix(payload.Text("iss"), "/"), payload.Values("aud")
+	issuer, audiences := issuerKey(payload.Text("iss")), payload.Values("aud")
 	for _, l := range t.logins {
-		if strings.TrimSuffix(l.Provider.Issuer(), "/") == issuer && slices.Contains(audiences, l.Provider.ClientID()) {
+		if issuerKey(l.Provider.Issuer()) == issuer && slices.Contains(audiences, l.Provider.ClientID()) {
 			return l.idTokens
 		}
 	}

@@ -18,7 +18,7 @@ type Caller struct {
 // maxCallerBytes keeps a claim from swelling each line of a log. OpenID Connect allows "sub" 255.
 const maxCallerBytes = 1024
 
-// namesCallers reports whether anything needs a decision's Caller, which costs a parse of the claims.
+// namesCallers reports whether anything needs a decision's Caller, for which every route must read claims.
 func (s *snapshot) namesCallers() bool { return s.audits || s.Check.Metadata }
 
 func callerOf(sources claims.Sources) Caller {

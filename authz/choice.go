@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-
-	"github.com/authzbridge/authzbridge/internal/base/claims"
 )
 
 var errUnknownIssuer = errors.New("the token's iss is not that of any route for this host and path")
@@ -69,7 +67,7 @@ func helpsMoreWithoutToken(a, b *route) bool {
 }
 
 // byRequest returns the route for r. With an error it returns the first.
-func (c *choice) byRequest(r *Request) (*route, error) {
+func (c *choice) byRequest(r *Request, issuerOf issuerReader) (*route, error) {
 	if c.byIssuer == nil {
 		return c.first, nil
 	}
@@ -79,14 +77,14 @@ func (c *choice) byRequest(r *Request) (*route, error) {
 			return c.routes[i], nil
 		}
 	}
-	return c.byToken(token)
+	return c.byToken(token, issuerOf)
 }
 
-func (c *choice) byToken(token string) (*route, error) {
+func (c *choice) byToken(token string, issuerOf issuerReader) (*route, error) {
 	if c.byIssuer == nil || token == "" {
 		return c.first, nil
 	}
-	if rt := c.byIssuer[issuerKey(claims.Of(token).Text("iss"))]; rt != nil {
+	if rt := c.byIssuer[issuerOf(token)]; rt != nil {
 		return rt, nil
 	}
 	return c.first, errUnknownIssuer
@@ -99,6 +97,3 @@ func (rt *route) issuers() []string {
 	}
 	return issuers
 }
-
-// issuerKey leaves out a final slash, as only discovery tells whether a provider's issuer has one.
-func issuerKey(issuer string) string { return strings.TrimSuffix(issuer, "/") }

@@ -33,7 +33,7 @@ func (rt *route) claimNames() []string {
 }
 
 func (rt *route) readsClaims() bool {
-	return len(rt.RequiredClaims)+len(rt.claimHeaders) > 0 || rt.allow != nil && rt.allow.AnyClaim
+	return len(rt.RequiredClaims)+len(rt.claimHeaders) > 0 || rt.allow != nil && rt.allow.AnyClaim()
 }
 
 // sessionDocuments include a session's access token and userinfo, as they came straight from the provider.

@@ -30,7 +30,7 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 		return Decision{Reply: reply, preflight: r.isPreflight() && match.IsUnambiguous(r.path())}
 	}
 
-	rt, err := site.routeOf(r.routedMethod(), r)
+	rt, err := site.routeOf(r.routedMethod(), r, s.issuers.read)
 	d.CORS = site.corsHeaders(rt, r)
 	if err == nil && r.isPreflight() {
 		if rt.cors != nil {
@@ -39,7 +39,7 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 		}
 		// With no policy of ours this is an ordinary OPTIONS, and the method that it asks about must
 		// not choose its route.
-		rt, err = site.routeOf(r.Method, r)
+		rt, err = site.routeOf(r.Method, r, s.issuers.read)
 	}
 	if errors.Is(err, errUnknownIssuer) {
 		d.Route = rt.Name
@@ -147,7 +147,7 @@ func (s *snapshot) exchanged(rt *route, r *Request, subject Grant, p *Patience) 
 		return subject
 	}
 	p.known = subject.Identity != "" || rt.LendsOwnToken()
-	g := p.retryWhileUnavailable(&rt.chain, func() Grant { return s.exchange(rt, r, rt.subjectOf(subject), p) })
+	g := p.retryWhileUnavailable(&rt.chain, func() Grant { return s.exchange(rt, r, subject, p) })
 	g.Identity, g.caller, g.trusted = subject.Identity, subject.caller, subject.trusted
 	return g
 }

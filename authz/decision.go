@@ -80,9 +80,14 @@ type Grant struct {
 	UserInfo []byte
 	// Origin, if set, lets a revocation end the caller's session or token while its request waits.
 	Origin cache.Origin
+	// Revision, if set, is that of the record which Token, Identity and UserInfo were read from. Their
+	// claims are then recognised by it, which costs less than by their text.
+	Revision cache.Revision
 	// Reply comes with Deny.
 	Reply Reply
 
+	// cacheKey, if set, is the key of Token in its route's scope.
+	cacheKey *cache.Key
 	// caller is what the route makes of the claims in trusted. It may be nil if nothing reads claims.
 	caller  *profile
 	trusted documents

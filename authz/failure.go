@@ -32,8 +32,8 @@ type failure struct {
 var errFinal = errors.New("the caller's assertion is spent")
 
 func finalFailureEntry(e *exchange.Error) cache.Entry {
-	value, _ := json.Marshal(failure{Class: e.Class, Reason: e.Error(), Fault: e.Fault, Final: true}) // plain fields cannot fail
-	return cache.Entry{Kind: cache.Outage, Value: value, Expires: time.Now().Add(rejectionTTL)}
+	f := failure{Class: e.Class, Reason: e.Error(), Fault: e.Fault, Final: true}
+	return cache.Entry{Kind: cache.Outage, Value: f.encode(), Expires: time.Now().Add(rejectionTTL)}
 }
 
 func failureEntry(e *exchange.Error) cache.Entry {
@@ -56,6 +56,10 @@ func encodeFailure(e *exchange.Error) []byte {
 	if e.RetryAfter > 0 {
 		f.RetryAt = time.Now().Add(e.RetryAfter)
 	}
+	return f.encode()
+}
+
+func (f failure) encode() []byte {
 	value, _ := json.Marshal(f) // plain fields cannot fail
 	return value
 }

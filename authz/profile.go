@@ -38,9 +38,11 @@ type profile struct {
 	size    int
 }
 
+// profileKey has one of documents and session.
 type profileKey struct {
 	route     *byte
 	documents digest
+	session   cache.Revision
 }
 
 type digest = [sha256.Size]byte
@@ -70,7 +72,10 @@ func (d documents) digest() (sum digest) {
 
 // describe returns g with its caller's profile, which is made from the claims in trusted.
 func (s *snapshot) describe(rt *route, g Grant, trusted documents) Grant {
-	key := profileKey{rt.id, trusted.digest()}
+	key := profileKey{route: rt.id, session: g.Revision}
+	if key.session == (cache.Revision{}) {
+		key.documents = trusted.digest()
+	}
 	var found bool
 	if g.caller, found = s.profiles.Get(key); !found {
 		g.caller = s.remember(s.newProfile(rt, key, trusted.parse()))
@@ -82,7 +87,8 @@ func (s *snapshot) describe(rt *route, g Grant, trusted documents) Grant {
 // verified allows a bearer token that the route's verifier passes.
 func (s *snapshot) verified(rt *route, token string, p *Patience) Grant {
 	g := Grant{Outcome: Allow, Token: token, Identity: token, trusted: documents{tokens: [2]string{token}}}
-	key := profileKey{rt.id, g.trusted.digest()}
+	g.cacheKey = new(rt.cacheScope.Key(token)) // one hash of the token serves its profile and its exchange
+	key := profileKey{route: rt.id, documents: g.cacheKey.Name()}
 	if known, found := s.profiles.Get(key); found && known.proof.Holds() {
 		g.caller, g.Origin = known, known.origin
 		return g
@@ -107,7 +113,7 @@ func (s *snapshot) verified(rt *route, token string, p *Patience) Grant {
 
 func (s *snapshot) newProfile(rt *route, key profileKey, sources claims.Sources) *profile {
 	made := &profile{key: key, name: callerOf(sources), lacks: s.checkClaims(rt, sources)}
-	if rt.allow != nil && rt.allow.AnyClaim {
+	if rt.allow != nil && rt.allow.AnyClaim() {
 		made.ruleClaims, made.size = rt.allow.ClaimsIn(sources)
 	}
 	made.size += profileOverhead + len(made.name.Issuer) + len(made.name.Subject) + len(made.name.Actor)

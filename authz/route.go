@@ -139,7 +139,7 @@ func (rt *route) checkAccess(errs *field.Errors) {
 	case !rt.Public && !protected:
 		errs.Add("", "add exchange, login or validate, or say public: true")
 	}
-	if rt.Public && rt.allow != nil && rt.allow.AnyClaim {
+	if rt.Public && rt.allow != nil && rt.allow.AnyClaim() {
 		errs.Add("allow", "a public route has no claims; use only request, or protect the route")
 	}
 	if len(rt.RequiredClaims) > 0 && (rt.Public || rt.Verifier == nil && (rt.Login == nil || rt.exchangesCaller())) {

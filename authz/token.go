@@ -23,15 +23,24 @@ func (rt *route) subjectOf(caller Grant) exchangeSubject {
 	return exchangeSubject{caller.Token, caller.Identity}
 }
 
+// keyOf returns the key under which subject's exchanged token is cached.
+func (rt *route) keyOf(caller Grant, subject exchangeSubject) cache.Key {
+	if caller.cacheKey != nil && !rt.LendsOwnToken() {
+		return *caller.cacheKey
+	}
+	return rt.cacheScope.Key(subject.token)
+}
+
 // lacksLiveIDToken reports whether the route exchanges a session's ID token, and that has expired.
 func (rt *route) lacksLiveIDToken(session Grant) bool {
 	return session.Outcome == Allow && rt.Exchange != nil && rt.Exchange.TakesIDToken() &&
 		time.Until(rt.Exchange.SubjectExpiry(session.Identity)) < 2*cache.MinLife
 }
 
-// exchange returns the token that rt's application is to get for subject.
-func (s *snapshot) exchange(rt *route, r *Request, subject exchangeSubject, p *Patience) Grant {
-	key := rt.cacheScope.Key(subject.token)
+// exchange returns the token that rt's application is to get for caller.
+func (s *snapshot) exchange(rt *route, r *Request, caller Grant, p *Patience) Grant {
+	subject := rt.subjectOf(caller)
+	key := rt.keyOf(caller, subject)
 	entry, found := s.cache.Lookup(key)
 	var err error
 	if found && (entry.Kind != cache.Token || time.Until(entry.Expires) >= p.MinLife) {

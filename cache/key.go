@@ -29,6 +29,9 @@ type Key struct {
 	secret [sha256.Size]byte
 }
 
+// Name tells keys apart. Unlike the Key it opens nothing, so it may be kept.
+func (k Key) Name() [sha256.Size]byte { return k.name }
+
 // name is the half of a Key that is stored. It depends on none of the bridge's keys, so replicas
 // agree on it through a key rotation.
 type name [sha256.Size]byte

@@ -23,6 +23,17 @@ type Record struct {
 	sealed []byte
 }
 
+// Revision differs for each record that has been sealed, and says nothing of its value.
+type Revision [16]byte
+
+// Revision is zero for an absent record.
+func (r Record) Revision() Revision {
+	if len(r.sealed) < len(Revision{}) {
+		return Revision{}
+	}
+	return Revision(r.sealed[len(r.sealed)-len(Revision{}):]) // its authentication tag
+}
+
 // NewRecord seals value for key. It stores nothing: pass the result to Swap, as often as needed.
 func (c *Cache) NewRecord(key Key, value []byte, expires time.Time) Record {
 	return Record{Value: value, Expires: expires, sealed: c.seal(key, Entry{Kind: record, Value: value, Expires: expires})}

@@ -102,3 +102,26 @@ func TestAWarmTokenIsRefusedAsSoonAsAColdOneWouldBe(t *testing.T) {
 		onEachReplica(t, r, call, "claim_missing")
 	})
 }
+
+// A replica reads a session's claims once for each refresh.
+func TestAWarmSessionIsJudgedByTheClaimsOfItsLatestToken(t *testing.T) {
+	r := harness.Start(t, rig.Options{
+		Config:   strings.Replace(wikiConfig, "login: {scopes: [read]}}", `login: {scopes: [read]}, allow: "claims.role == 'staff'"}`, 1),
+		Provider: idp.Options{AccessClaims: jwt.MapClaims{"role": "staff"}, Lifetime: 5 * time.Second},
+	})
+	v := loggedIn(t, r)
+	v.arrives(rig.Call{}, v.fetch)
+
+	r.Provider.Set(func(o *idp.Options) { o.AccessClaims = jwt.MapClaims{"role": "guest"} })
+
+	harness.Eventually(t, 20*time.Second, func() error {
+		result := v.fetch(rig.Call{})
+		if result.Echo != nil && result.Echo.Claim("role") != "staff" {
+			t.Fatal("a guest's token reached the application")
+		}
+		if result.Code != "rule_denied" {
+			return fmt.Errorf("got %s", result)
+		}
+		return nil
+	})
+}

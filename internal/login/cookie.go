@@ -22,31 +22,35 @@ const (
 	cookieVersion = 1
 )
 
-// sessionCookie is the value of a session's cookie: base64url of this, big-endian. All of it goes
+// A session's cookie is base64url of its version, a secret, Issued (big-endian) and Streak. All of it goes
 // into the session's key, so none of it can be altered.
+const (
+	cookieSecretSize = 32
+	cookieSize       = 1 + cookieSecretSize + 8 + 1
+)
+
+// sessionCookie is what a session's cookie says.
 type sessionCookie struct {
-	Version byte
-	Secret  [32]byte
-	Issued  int64 // Unix seconds
+	Issued int64 // Unix seconds
 	// Streak counts the logins in quick succession that led here, to stop a loop.
 	Streak byte
 }
 
 func newSessionCookie(streak byte) string {
-	c := sessionCookie{Version: cookieVersion, Issued: time.Now().Unix(), Streak: streak}
-	rand.Read(c.Secret[:])
-	raw, _ := binary.Append(nil, binary.BigEndian, c) // fixed-size fields cannot fail
+	raw := make([]byte, 1+cookieSecretSize, cookieSize)
+	raw[0] = cookieVersion
+	rand.Read(raw[1:])
+	raw = append(binary.BigEndian.AppendUint64(raw, uint64(time.Now().Unix())), streak)
 	return base64.RawURLEncoding.EncodeToString(raw)
 }
 
 func parseSessionCookie(value string) (sessionCookie, bool) {
-	var c sessionCookie
-	raw, err := base64.RawURLEncoding.DecodeString(value)
-	if err != nil {
-		return c, false
+	var buffer [cookieSize]byte
+	raw, err := base64.RawURLEncoding.AppendDecode(buffer[:0], []byte(value))
+	if err != nil || len(raw) != cookieSize || raw[0] != cookieVersion {
+		return sessionCookie{}, false
 	}
-	n, err := binary.Decode(raw, binary.BigEndian, &c)
-	return c, err == nil && n == len(raw) && c.Version == cookieVersion
+	return sessionCookie{Issued: int64(binary.BigEndian.Uint64(raw[1+cookieSecretSize:])), Streak: raw[cookieSize-1]}, true
 }
 
 // loginID tells the logins of one host apart.
@@ -79,7 +83,10 @@ func setCookie(reply authz.Reply, v authz.Visit, name, value string, life time.D
 func (*Service) Credential(v authz.Visit, l *authz.Login) string {
 	wanted := cookieName(v, sessionPrefix+loginID(l))
 	for name, value := range cookies(v.Header["cookie"]) {
-		if _, ok := parseSessionCookie(value); name == wanted && ok {
+		if name != wanted {
+			continue
+		}
+		if _, ok := parseSessionCookie(value); ok {
 			return value
 		}
 	}

@@ -1,7 +1,6 @@
 package login
 
 import (
-	"crypto/sha256"
 	"strings"
 	"time"
 
@@ -9,7 +8,7 @@ import (
 )
 
 // Decoding a session's JSON costs more than all the rest of a Check, so a replica does it once for each
-// version of a session. It keeps the result without the tokens, which stay sealed between requests.
+// revision of a session. It keeps the result without the tokens, which stay sealed between requests.
 const (
 	// layoutShare is the part of the cache's size that layouts may take besides: an eighth.
 	layoutShare = 8
@@ -33,20 +32,20 @@ func (s *session) secrets() [4]*string {
 	return [...]*string{&s.AccessToken, &s.RefreshToken, &s.IDToken, &s.DroppedToken}
 }
 
-// decode is decodeSession, and also sets the session's origin. cookieSet is when its cookie was.
+// decode is decodeSession, and also sets the session's origin and revision. cookieSet is when its cookie was.
 func (s *Service) decode(record cache.Record, cookieSet time.Time) (session, error) {
 	defer clear(record.Value)
-	key, text := sha256.Sum256(record.Value), string(record.Value)
-	if known, found := s.layouts.Get(key); found {
+	revision, text := record.Revision(), string(record.Value)
+	if known, found := s.layouts.Get(revision); found {
 		return known.fill(text), nil
 	}
 	decoded, err := peekSession(record)
 	if err != nil {
 		return session{}, err
 	}
-	decoded.origin = decoded.findOrigin(cookieSet)
+	decoded.origin, decoded.revision = decoded.findOrigin(cookieSet), revision
 	if made, ok := layoutOf(decoded, text); ok {
-		s.layouts.Put(key, made, layoutOverhead+32*len(decoded.Sought), layoutTTL)
+		s.layouts.Put(revision, made, layoutOverhead+32*len(decoded.Sought), layoutTTL)
 	}
 	return decoded, nil
 }

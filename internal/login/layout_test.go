@@ -1,7 +1,7 @@
 package login
 
 import (
-	"crypto/sha256"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -20,13 +20,15 @@ func FuzzASessionDecodesAlikeTheSecondTime(f *testing.F) {
 		var err error
 		stored, _ := json.Marshal(session{Version: sessionVersion, AccessToken: access, RefreshToken: refresh, IDToken: id, UserInfo: []byte(`{"a":"secret-info"}`)})
 		var decoded [2]session
+		record := s.cache.NewRecord(cache.Key{}, nil, time.Now())
 		for i := 0; i < 2 && err == nil; i++ {
-			decoded[i], err = s.decode(cache.Record{Value: []byte(string(stored))}, time.Unix(1, 0))
+			record.Value = bytes.Clone(stored)
+			decoded[i], err = s.decode(record, time.Unix(1, 0))
 		}
 		if err != nil || !reflect.DeepEqual(decoded[0], decoded[1]) {
 			t.Errorf("got %+v (%v)", decoded, err)
 		}
-		if kept, _ := s.layouts.Get(sha256.Sum256(stored)); kept != nil && (kept.UserInfo != nil || strings.Contains(fmt.Sprint(kept.session), "secret")) {
+		if kept, _ := s.layouts.Get(record.Revision()); kept != nil && (kept.UserInfo != nil || strings.Contains(fmt.Sprint(kept.session), "secret")) {
 			t.Errorf("%+v is kept unsealed", kept.session)
 		}
 	})

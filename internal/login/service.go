@@ -2,7 +2,6 @@ package login
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -21,7 +20,7 @@ type Service struct {
 	cache    *cache.Cache
 	attempts *seal.Ring
 	log      *slog.Logger
-	layouts  *bounded.Map[[sha256.Size]byte, *layout]
+	layouts  *bounded.Map[cache.Revision, *layout]
 }
 
 // New returns a service that keeps its sessions in c, and seals login attempts with keys.
@@ -30,7 +29,7 @@ func New(c *cache.Cache, keys [][]byte, log *slog.Logger) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{cache: c, attempts: ring, log: log, layouts: bounded.New[[sha256.Size]byte, *layout](c.MaxBytes()/layoutShare, nil)}, nil
+	return &Service{cache: c, attempts: ring, log: log, layouts: bounded.New[cache.Revision, *layout](c.MaxBytes()/layoutShare, nil)}, nil
 }
 
 // SetKeys replaces the keys.
@@ -58,10 +57,14 @@ func (s *Service) Resolve(v authz.Visit, l *authz.Login, credential, rejected st
 	case err != nil:
 		return authz.Grant{Reply: storeUnavailable(err)}
 	}
-	return authz.Grant{Outcome: authz.Allow, Token: current.AccessToken, Identity: current.IDToken, UserInfo: current.UserInfo, Origin: current.origin}
+	return authz.Grant{
+		Outcome: authz.Allow, Token: current.AccessToken, Identity: current.IDToken, UserInfo: current.UserInfo,
+		Origin: current.origin, Revision: current.revision,
+	}
 }
 
-// discard deletes a revoked session in the background, for the replicas of a release that knows no revocations.
+// discard deletes a revoked session in the background. The revocation need then not be kept for the session's
+// whole life, and replicas of a release that knows no revocations end it too.
 func (s *Service) discard(ctx context.Context, key cache.Key) {
 	s.cache.Update(ctx, key, func(ctx context.Context, record cache.Record) (cache.Record, error) {
 		clear(record.Value)

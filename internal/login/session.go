@@ -47,7 +47,8 @@ type session struct {
 	// UserInfoFailure is why the last call for UserInfo failed. Its Since is the time of that call.
 	UserInfoFailure *failure `json:"userInfoFailure,omitempty"`
 
-	origin cache.Origin
+	origin   cache.Origin
+	revision cache.Revision
 }
 
 type failure struct {

@@ -15,9 +15,8 @@ import (
 
 // Reads says what a rule looks at.
 type Reads struct {
-	// Claims are the dotted names that are written out in the rule. AnyClaim is true if it reads claims at all.
-	Claims   []string
-	AnyClaim bool
+	// Claims are the dotted names that are written out in the rule.
+	Claims []string
 	// Headers are all that it reads.
 	Headers      []string
 	Method, Path bool
@@ -25,6 +24,9 @@ type Reads struct {
 	// members are the top-level claims that it reads. An empty one means that it may read any.
 	members []string
 }
+
+// AnyClaim reports whether the rule reads claims at all.
+func (r *Reads) AnyClaim() bool { return len(r.members) > 0 }
 
 // inspect finds what a parsed rule reads, and the mistakes that CEL would let pass.
 func (r *Reads) inspect(tree *cel.Ast, source string) *cel.Issues {
@@ -37,7 +39,7 @@ func (r *Reads) inspect(tree *cel.Ast, source string) *cel.Issues {
 		switch variable := variableOf(e); variable {
 		case claimsVariable:
 			member, _ := keyRead(e)
-			if r.AnyClaim, r.members = true, append(r.members, member); member != "" {
+			if r.members = append(r.members, member); member != "" {
 				r.Claims = append(r.Claims, dottedName(e))
 			}
 		case headersVariable:

@@ -33,6 +33,8 @@ type routeKind struct {
 	name string
 	// route is its keys, where $KEYS is the address of the callers' keys. settings are added to the file.
 	route, settings string
+	// sibling, if set, is the keys of a second route for the same host and prefix.
+	sibling string
 	// algorithm signs the caller's token. With none, the caller has a session.
 	algorithm   jwt.SigningMethod
 	revocations int
@@ -47,6 +49,10 @@ func (b *bench) validated(ctx context.Context) error {
 	return errors.Join(
 		b.measureKind(ctx, routeKind{name: "validate, RS256", route: route, algorithm: jwt.SigningMethodRS256, limit: 1.0}),
 		b.measureKind(ctx, routeKind{name: "validate, ES256", route: route, algorithm: jwt.SigningMethodES256, limit: 1.0}),
+		b.measureKind(ctx, routeKind{
+			name: "validate, two issuers", route: route, algorithm: jwt.SigningMethodRS256, limit: 1.0,
+			sibling: strings.Replace(route, "id.example.com", "id.example.org", 1),
+		}),
 	)
 }
 
@@ -69,12 +75,17 @@ func (b *bench) measureKind(ctx context.Context, s routeKind) error {
 	keyServer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(keys) }))
 	defer keyServer.Close()
 	host, prefix := routeOf(0)
+	var routes strings.Builder
+	for i, keys := range []string{s.route, s.sibling} {
+		if keys != "" {
+			fmt.Fprintf(&routes, "  - {name: r%d, hosts: [%s], pathPrefix: %s, %s}\n", i, host, prefix, strings.Replace(keys, "$KEYS", keyServer.URL, 1))
+		}
+	}
 	r, err := b.rig(rig.Options{Redis: true, Provider: idp.Options{Padding: tokenBytes / 2}, Config: fmt.Sprintf(`%s
 publicScheme: http
 providers: {idp: {issuer: "$ISSUER", clientId: app, clientSecret: %q}}
 routes:
-  - {name: r0, hosts: [%s], pathPrefix: %s, %s}
-`, s.settings, idp.ClientSecret, host, prefix, strings.Replace(s.route, "$KEYS", keyServer.URL, 1))})
+%s`, s.settings, idp.ClientSecret, &routes)})
 	if err != nil {
 		return err
 	}

@@ -19,9 +19,12 @@ import (
 // is large.
 const gcHeadroom = 32 << 20
 
-// maxGCPercent gives a replica with few tokens about gcHeadroom. More would save little CPU, and a flood
-// would get further before the next tuning.
+// minGCPercent keeps a very large cache from being visited all the time. maxGCPercent gives a replica with
+// few tokens about gcHeadroom: more would save little CPU, and a flood would get further before the next tuning.
 const minGCPercent, maxGCPercent = 40, 1000
+
+// tuneInterval bounds how long a heap that has grown is left with the percentage for a small one.
+const tuneInterval = 50 * time.Millisecond
 
 // followMemoryLimit has the collector work harder near the container's limit, and follows a resize
 // until ctx ends. GOMEMLIMIT overrides it.
@@ -46,7 +49,7 @@ func (t *gcTuner) run(ctx context.Context, cacheSize uint64) {
 	t.mu.Lock()
 	t.cacheSize = cacheSize
 	t.mu.Unlock()
-	for t.tune(); backoff.Sleep(ctx, 250*time.Millisecond); {
+	for t.tune(); backoff.Sleep(ctx, tuneInterval); {
 		t.tune()
 	}
 }
@@ -61,9 +64,10 @@ func (t *gcTuner) tune() {
 	if t.cacheSize == 0 {
 		return
 	}
-	live := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	runtimemetrics.Read(live)
-	if percent := gcPercent(live[0].Value.Uint64(), t.cacheSize); percent != t.percent {
+	// Go applies the percentage to the stacks too, and a flood of connections has many.
+	sizes := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	runtimemetrics.Read(sizes)
+	if percent := gcPercent(sizes[0].Value.Uint64()+sizes[1].Value.Uint64(), t.cacheSize); percent != t.percent {
 		debug.SetGCPercent(percent)
 		t.percent = percent
 	}

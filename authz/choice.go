@@ -67,7 +67,7 @@ func helpsMoreWithoutToken(a, b *route) bool {
 }
 
 // byRequest returns the route for r. With an error it returns the first.
-func (c *choice) byRequest(r *Request, issuerOf issuerReader) (*route, error) {
+func (c *choice) byRequest(r *Request, issuers *issuerMemory) (*route, error) {
 	if c.byIssuer == nil {
 		return c.first, nil
 	}
@@ -77,14 +77,14 @@ func (c *choice) byRequest(r *Request, issuerOf issuerReader) (*route, error) {
 			return c.routes[i], nil
 		}
 	}
-	return c.byToken(token, issuerOf)
+	return c.byToken(token, issuers)
 }
 
-func (c *choice) byToken(token string, issuerOf issuerReader) (*route, error) {
+func (c *choice) byToken(token string, issuers *issuerMemory) (*route, error) {
 	if c.byIssuer == nil || token == "" {
 		return c.first, nil
 	}
-	if rt := c.byIssuer[issuerOf(token)]; rt != nil {
+	if rt := issuers.routeOf(token, c.byIssuer); rt != nil {
 		return rt, nil
 	}
 	return c.first, errUnknownIssuer

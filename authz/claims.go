@@ -86,7 +86,7 @@ func (s *snapshot) claimHeadersFor(rt *route, g Grant) *claimHeaders {
 	if g.Identity != "" && g.Token != g.Identity && !rt.LendsOwnToken() { // otherwise they are the caller's, or not about the caller
 		issued = issuedDocuments(g)
 	}
-	if issued.tokens[0] != "" && rt.Exchange != nil { // a session's own token is in the profile's key already
+	if issued.tokens[0] != "" && rt.Exchange != nil { // a session gets a new profile with each new token
 		sum = issued.digest()
 	}
 	if known := g.caller.headers; known != nil && known.issued == sum {

@@ -30,7 +30,7 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 		return Decision{Reply: reply, preflight: r.isPreflight() && match.IsUnambiguous(r.path())}
 	}
 
-	rt, err := site.routeOf(r.routedMethod(), r, s.issuers.read)
+	rt, err := site.routeOf(r.routedMethod(), r, s.issuers)
 	d.CORS = site.corsHeaders(rt, r)
 	if err == nil && r.isPreflight() {
 		if rt.cors != nil {
@@ -39,7 +39,7 @@ func (s *snapshot) decide(r *Request, p *Patience) (d Decision) {
 		}
 		// With no policy of ours this is an ordinary OPTIONS, and the method that it asks about must
 		// not choose its route.
-		rt, err = site.routeOf(r.Method, r, s.issuers.read)
+		rt, err = site.routeOf(r.Method, r, s.issuers)
 	}
 	if errors.Is(err, errUnknownIssuer) {
 		d.Route = rt.Name

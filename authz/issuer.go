@@ -15,12 +15,6 @@ const (
 	issuerOverhead = 100
 )
 
-// issuerReader returns a token's "iss", as issuerKey writes it. That is not verified: it only picks the route
-// which then verifies the token.
-type issuerReader func(token string) string
-
-func readIssuer(token string) string { return issuerKey(claims.Of(token).Text("iss")) }
-
 // issuerKey leaves out a final slash, as only discovery tells whether a provider's issuer has one.
 func issuerKey(issuer string) string { return strings.TrimSuffix(issuer, "/") }
 
@@ -34,13 +28,16 @@ func newIssuerMemory(maxBytes uint64) *issuerMemory {
 	return &issuerMemory{maphash.MakeSeed(), bounded.New[uint64, string](maxBytes, nil)}
 }
 
-// read is an issuerReader.
-func (m *issuerMemory) read(token string) string {
+// routeOf returns the route of the token's "iss", or nil. That is not verified: the route then verifies the token.
+func (m *issuerMemory) routeOf(token string, byIssuer map[string]*route) *route {
 	key := maphash.String(m.seed, token)
 	issuer, found := m.byToken.Get(key)
 	if !found {
-		issuer = readIssuer(token)
+		issuer = issuerKey(claims.Of(token).Text("iss"))
+	}
+	rt := byIssuer[issuer]
+	if !found && rt != nil { // anyone can make up an issuer, as long as a token
 		m.byToken.Put(key, issuer, issuerOverhead+len(issuer), profileTTL)
 	}
-	return issuer
+	return rt
 }

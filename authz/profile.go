@@ -38,11 +38,11 @@ type profile struct {
 	size    int
 }
 
-// profileKey has one of documents and session.
+// profileKey identifies a session by its revision, and any other caller by a hash.
 type profileKey struct {
-	route     *byte
-	documents digest
-	session   cache.Revision
+	route   *byte
+	hash    digest
+	session cache.Revision
 }
 
 type digest = [sha256.Size]byte
@@ -74,7 +74,7 @@ func (d documents) digest() (sum digest) {
 func (s *snapshot) describe(rt *route, g Grant, trusted documents) Grant {
 	key := profileKey{route: rt.id, session: g.Revision}
 	if key.session == (cache.Revision{}) {
-		key.documents = trusted.digest()
+		key.hash = trusted.digest()
 	}
 	var found bool
 	if g.caller, found = s.profiles.Get(key); !found {
@@ -88,7 +88,7 @@ func (s *snapshot) describe(rt *route, g Grant, trusted documents) Grant {
 func (s *snapshot) verified(rt *route, token string, p *Patience) Grant {
 	g := Grant{Outcome: Allow, Token: token, Identity: token, trusted: documents{tokens: [2]string{token}}}
 	g.cacheKey = new(rt.cacheScope.Key(token)) // one hash of the token serves its profile and its exchange
-	key := profileKey{route: rt.id, documents: g.cacheKey.Name()}
+	key := profileKey{route: rt.id, hash: g.cacheKey.Name()}
 	if known, found := s.profiles.Get(key); found && known.proof.Holds() {
 		g.caller, g.Origin = known, known.origin
 		return g

@@ -68,7 +68,7 @@ func (s *site) add(rt *route) {
 }
 
 // routeOf returns the route of r, were its method this one. With an error it returns the likeliest, if any.
-func (s *site) routeOf(method string, r *Request, issuerOf issuerReader) (*route, error) {
+func (s *site) routeOf(method string, r *Request, issuers *issuerMemory) (*route, error) {
 	c, err := s.paths.Find(method, r.path())
 	switch {
 	case c == nil:
@@ -78,7 +78,7 @@ func (s *site) routeOf(method string, r *Request, issuerOf issuerReader) (*route
 	case err != nil:
 		return c.first, err
 	}
-	return c.byRequest(r, issuerOf)
+	return c.byRequest(r, issuers)
 }
 
 // pageAt returns the route that a browser gets at path, or nil.

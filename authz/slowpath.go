@@ -80,7 +80,7 @@ func (s *snapshot) checkTicket(r *Request, t ticket.Ticket, ticketErr error) (d 
 	}
 	r.Host = t.Host
 
-	rt, err := site.routeOf(r.routedMethod(), r, s.issuers.read)
+	rt, err := site.routeOf(r.routedMethod(), r, s.issuers)
 	if err != nil {
 		return d.denied(denialFor(err)), false
 	}

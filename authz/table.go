@@ -110,7 +110,7 @@ func (t *Table) RouteOfToken(method, host, path, token string) string {
 	if err != nil {
 		return ""
 	}
-	rt, _ := c.byToken(token, readIssuer)
+	rt, _ := c.byToken(token, newIssuerMemory(0))
 	return rt.Name
 }
 

@@ -8,7 +8,9 @@ import (
 
 // setHeaders works out how an allowed request must change on its way to the application.
 func (s *snapshot) setHeaders(d Decision, site *site, rt *route, r *Request, g Grant) Decision {
-	d.Set, d.Remove = make([]Header, 0, 2+len(rt.claimHeaders)), make([]string, 0, 1+len(site.guarded()))
+	if len(rt.claimHeaders) > 0 {
+		d.Set = make([]Header, 0, 2+len(rt.claimHeaders)) // with the two tokens
+	}
 	switch {
 	case rt.Exchange == nil && rt.Verifier != nil && !d.isSession: // the token is the caller's own
 		if rt.KeepAuthorization {

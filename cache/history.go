@@ -7,7 +7,7 @@ import (
 
 // A key's history is a sealed value that outlives its token. That it exists shows the credential to be
 // good, and it holds the token itself if that may be served stale. A rejection or a purge deletes it.
-// It is kept in Redis, or in memory if there is none. There, a history with no token is only a mark.
+// It is kept in Redis, or in memory if there is none. In memory, one that holds no token is only a mark.
 const (
 	historySpace = "history"
 	// historyTTL is how long a key is remembered after its token's entry has ended.
@@ -50,12 +50,12 @@ func (c *Cache) Stale(ctx context.Context, key Key) Flight[Entry] {
 	}))
 }
 
-// mark is the start of a name. That is enough for what only gives a key its place in a queue.
+// mark is the first bytes of a key's name. A clash would only move a stranger up the provider's queue.
 type mark [8]byte
 
 func (n name) mark() mark { return mark(n[:]) }
 
-// hasHistory and forgetHistory are about memory alone.
+// hasHistory is for a replica with no Redis, and so is forgetHistory.
 func (c *Cache) hasHistory(n name) bool {
 	_, marked := c.marks.Get(n.mark())
 	return marked || c.histories.get(n) != nil

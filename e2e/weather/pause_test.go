@@ -24,7 +24,7 @@ type throttling struct {
 }
 
 // With Envoy's real 200 ms, a pause leaves 30 to 80 ms, and a shared machine now and then stalls for longer.
-// So unless -real-timeouts is set, the times are about five times as long, which leaves over 300 ms. A bridge
+// So unless -real-timeouts is set, the times are several times as long, which leaves over 300 ms. A bridge
 // that did not shorten its wait would still overrun Envoy's timeout.
 func throttlingToTry() throttling {
 	const ms = time.Millisecond
@@ -32,6 +32,11 @@ func throttlingToTry() throttling {
 		return throttling{run: 400 * ms, pause: 100 * ms, budget: 200 * ms, envoyTimeout: 200 * ms, slowProvider: 330 * ms, quickProvider: 100 * ms, rate: 100}
 	}
 	return throttling{run: 1400 * ms, pause: 600 * ms, budget: 1000 * ms, envoyTimeout: 1300 * ms, slowProvider: 1650 * ms, quickProvider: 850 * ms, rate: 25}
+}
+
+// safeWait leaves a Check room for a pause, and 20 ms for its answer to travel.
+func (limit throttling) safeWait() time.Duration {
+	return limit.budget - limit.pause - 20*time.Millisecond
 }
 
 // apply returns after the first pause, and goes on until the test ends.
@@ -59,11 +64,17 @@ func TestABridgeThatIsPausedAsByACPULimitDropsNothing(t *testing.T) {
 				Config:    rig.DefaultConfig + fmt.Sprintf("check: {budget: %s}\n", limit.budget),
 				EditEnvoy: harness.CheckTimeout(limit.envoyTimeout), Provider: idp.Options{Cold: provider},
 			})
+			harness.Eventually(t, 15*time.Second, func() error { // a busy start may have shortened it for now
+				if wait := metricSum(t, r, "check_wait_seconds"); wait <= limit.safeWait().Seconds() {
+					return fmt.Errorf("before any pause, the wait is only %v s", wait)
+				}
+				return nil
+			})
 			limit.apply(t, r.Bridges()[0])
 
 			send(r, 8*limit.rate, limit.rate, cold(r, "caller-")).wantDelivered(t)
 
-			if wait := metricSum(t, r, "check_wait_seconds"); wait > (limit.budget - limit.pause).Seconds() {
+			if wait := metricSum(t, r, "check_wait_seconds"); wait > limit.safeWait().Seconds() {
 				t.Errorf("the wait in force is %v s, which leaves no room for a pause", wait)
 			}
 			harness.NoDrops(t, r)

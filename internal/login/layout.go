@@ -44,7 +44,7 @@ func (s *Service) decode(record cache.Record, cookieSet time.Time) (session, err
 		return session{}, err
 	}
 	decoded.origin, decoded.revision = decoded.findOrigin(cookieSet), revision
-	if made, ok := layoutOf(decoded, text); ok {
+	if made, ok := layoutOf(decoded, text); ok && revision != (cache.Revision{}) {
 		s.layouts.Put(revision, made, layoutOverhead+32*len(decoded.Sought), layoutTTL)
 	}
 	return decoded, nil

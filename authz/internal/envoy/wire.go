@@ -111,7 +111,7 @@ func (m wireField) only(err *error, number protowire.Number, visit func(wireFiel
 	})
 }
 
-// each is walk for a message whose numbers are not needed.
+// each is walk for a message whose integers are not needed.
 func (m wireField) each(err *error, visit func(wireField)) {
 	m.walk(err, visit, func(protowire.Number, uint64) {})
 }

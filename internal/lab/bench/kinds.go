@@ -76,9 +76,9 @@ func (b *bench) measureKind(ctx context.Context, s routeKind) error {
 	defer keyServer.Close()
 	host, prefix := routeOf(0)
 	var routes strings.Builder
-	for i, keys := range []string{s.route, s.sibling} {
-		if keys != "" {
-			fmt.Fprintf(&routes, "  - {name: r%d, hosts: [%s], pathPrefix: %s, %s}\n", i, host, prefix, strings.Replace(keys, "$KEYS", keyServer.URL, 1))
+	for i, route := range []string{s.route, s.sibling} {
+		if route != "" {
+			fmt.Fprintf(&routes, "  - {name: r%d, hosts: [%s], pathPrefix: %s, %s}\n", i, host, prefix, strings.Replace(route, "$KEYS", keyServer.URL, 1))
 		}
 	}
 	r, err := b.rig(rig.Options{Redis: true, Provider: idp.Options{Padding: tokenBytes / 2}, Config: fmt.Sprintf(`%s

@@ -19,8 +19,8 @@ import (
 // is large.
 const gcHeadroom = 32 << 20
 
-// minGCPercent keeps a very large cache from being visited all the time. maxGCPercent gives a replica with
-// few tokens about gcHeadroom: more would save little CPU, and a flood would get further before the next tuning.
+// minGCPercent keeps a very large cache from being visited all the time. maxGCPercent bounds how far a flood
+// can take a small heap before the next tuning.
 const minGCPercent, maxGCPercent = 40, 1000
 
 // tuneInterval bounds how long a heap that has grown is left with the percentage for a small one.
@@ -73,10 +73,11 @@ func (t *gcTuner) tune() {
 	}
 }
 
-// gcPercent lets the heap grow by gcHeadroom, plus whatever part of cacheSize is still unused, before the
-// next collection. Fewer collections matter because each visits every cached token. The result moves in
-// steps of ten, as each change stops the world.
+// gcPercent lets the heap grow by gcHeadroom before the next collection. It may also take what is unused of
+// cacheSize, up to four times the live heap in all. Fewer collections matter because each visits every cached
+// token. The result moves in steps of ten, as each change stops the world.
 func gcPercent(live, cacheSize uint64) int {
-	room := gcHeadroom + cacheSize - min(live, cacheSize)
-	return min(max(int(room*10/max(live, 1))*10, minGCPercent), maxGCPercent) //nolint:gosec // no cache is near 2^56 bytes
+	unused := cacheSize - min(live, cacheSize)
+	room := max(gcHeadroom, min(gcHeadroom+unused, 4*live))
+	return int(min(max(room*10/max(live, 1)*10, minGCPercent), maxGCPercent))
 }

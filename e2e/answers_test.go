@@ -86,7 +86,8 @@ func TestEachBadRequestGetsItsAnswer(t *testing.T) {
 }
 
 func TestEachProviderFaultGetsItsAnswer(t *testing.T) {
-	r := harness.Cluster(t, rig.Options{Config: answersConfig})
+	// Each fault gets new replicas. One that has seen an outage refuses at once, without meeting the next fault.
+	var r *rig.Rig
 	reply := func(status int, body string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", r.URL()+"/healthz")
@@ -116,16 +117,17 @@ func TestEachProviderFaultGetsItsAnswer(t *testing.T) {
 		}, 502, "provider_reply_unusable"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			r = harness.Cluster(t, rig.Options{Config: answersConfig})
 			r.Provider.Set(func(o *idp.Options) {
 				o.Intercept = func(w http.ResponseWriter, req *http.Request) bool { c.fault(w, req); return true }
 			})
 			harness.Denied(t, r.Do(rig.Call{Token: r.Provider.APIToken(name)}), c.status, c.code)
+			if hits := r.App.Hits(); hits != 0 {
+				t.Errorf("%d requests reached the application", hits)
+			}
+			harness.NoDrops(t, r)
 		})
 	}
-	if hits := r.App.Hits(); hits != 0 {
-		t.Errorf("%d requests reached the application", hits)
-	}
-	harness.NoDrops(t, r)
 }
 
 func TestAFullQueueIsA503AndNotATicket(t *testing.T) {

@@ -1,12 +1,14 @@
 package browser_test
 
 import (
+	"bytes"
 	"net/http"
 	"net/http/httptest"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/authzbridge/authzbridge/e2e/harness"
 	"github.com/authzbridge/authzbridge/e2e/harness/browser"
 	"github.com/authzbridge/authzbridge/internal/lab/loadtest"
 )
@@ -30,10 +32,10 @@ func TestTheLoadReportFitsAndCanBeReadAtEveryWidth(t *testing.T) {
 		Faults:   []loadtest.Fault{{At: 40, What: "the first tokens have expired"}, {At: 120, What: "provider back to normal"}},
 		Timeline: []loadtest.Step{{Cold: slow, Warm: slow, Failed: 1}, {At: 120, Cold: slow, Warm: slow, Unavoidable: 1}},
 	}
+	var page bytes.Buffer
+	harness.Must(t, report.WriteHTML(&page))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if err := report.WriteHTML(w); err != nil {
-			t.Error(err)
-		}
+		_, _ = w.Write(page.Bytes()) // the browser's own request for an icon may be cut off
 	}))
 	defer server.Close()
 
